@@ -4,24 +4,24 @@ import argparse
 import os
 import signal
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import psycopg
 
-from livecheck import dialect, round_trips, service, writes
-from livecheck.project import REQUIRED, Probe, Project, new_prefix
+from livecheck import access, dialect, round_trips, service, sessions, writes
+from livecheck.probe import Probe
+from livecheck.project import REQUIRED, Project, new_prefix
 from livecheck.report import Report
 from support.cluster import HOST, SUPERUSER, Cluster
 from support.database import Database
 from support.installation import Postgres
+from support.process import server_directory
 
-PROBES = [*round_trips.PROBES, *writes.PROBES, *service.PROBES, *dialect.PROBES]
+PROBES = [*round_trips.PROBES, *writes.PROBES, *sessions.PROBES, *service.PROBES, *access.PROBES, *dialect.PROBES]
 
 NOTICE = """\
-This creates a few dozen small tables and a view in the project that ODPS_PROJECT_NAME names.
+This creates about a hundred small tables and a view in the project that ODPS_PROJECT_NAME names.
 Their names begin with {prefix}, and they are dropped afterwards.
 It touches nothing else.  It runs a few hundred small SQL jobs, and jobs are billed.
 """
@@ -31,16 +31,12 @@ It touches nothing else.  It runs a few hundred small SQL jobs, and jobs are bil
 def throwaway_database() -> Iterator[Database]:
     """A database that holds the real keys, so its server admits one connection and no other."""
     postgres = Postgres.find()
-    # Under root the server is another user, and has to read what is made here.
-    os.umask(0o022)
-    with tempfile.TemporaryDirectory(prefix="odps_fdw-") as directory:
-        os.chmod(directory, 0o711)
-        cluster = Cluster.create(Path(directory) / "main", postgres)
+    with server_directory() as directory:
+        cluster = Cluster.create(directory / "main", postgres)
         postgres.install_extension(cluster.tree)
-        with (
-            cluster.running(),
-            Database.open(host=HOST, port=cluster.port, user=SUPERUSER, dbname="postgres", sslmode="disable") as db,
-        ):
+        # Whatever is left out here, libpq takes from the environment, which may describe another server.
+        where = {"host": HOST, "hostaddr": HOST, "sslmode": "disable", "options": ""}
+        with cluster.running(), Database.open(port=cluster.port, user=SUPERUSER, dbname="postgres", **where) as db:
             (cluster.data_dir / "pg_hba.conf").write_text("host all all all reject\n")
             db.execute("SELECT pg_reload_conf(); CREATE EXTENSION odps_fdw")
             yield db
@@ -63,7 +59,7 @@ def check(project: Project, probes: list[Probe]) -> int:
         report.add(
             "all tables were dropped", f"{len(left)} whose names begin with {project.prefix} remain" if left else None
         )
-    print(f"{report.passed} passed, {report.failed} failed")
+    print(f"{report.passed} passed, {report.failed} failed, {report.skipped} skipped")
     return 1 if report.failed else 0
 
 

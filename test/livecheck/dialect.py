@@ -7,9 +7,8 @@ construct in question, or the two would agree for the wrong reason.
 import re
 from functools import cache, partial
 
-import psycopg
-
-from livecheck.project import Mismatch, Probe, Project, expect
+from livecheck.probe import Mismatch, Probe, expect, refusal
+from livecheck.project import Project
 
 COLUMNS = """(id BIGINT, i INT, big BIGINT, d DECIMAL(10,2), wide DECIMAL(38,18), f DOUBLE, s STRING, c CHAR(4),
     day DATE, ms DATETIME, t TIMESTAMP, tags ARRAY<BIGINT>, pair STRUCT<a:BIGINT,b:STRING>, wall TIMESTAMP_NTZ)"""
@@ -126,13 +125,9 @@ def answers_alike(construct: str, query: str, project: Project) -> None:
 
 def fails_remotely(query: str, project: Project) -> None:
     statement = query.format(t=twins(project))
-    try:
-        found = project.query(statement, "n numeric") if query == NARROWING else project.db.rows(statement)
-    except psycopg.Error as error:
-        if "MaxCompute job failed" not in str(error):
-            raise
-    else:
-        raise Mismatch(f"expected an error, found {found}")
+    error = refusal(lambda: project.query(statement, "n numeric") if query == NARROWING else project.db.rows(statement))
+    if "MaxCompute job failed" not in str(error):
+        raise error
 
 
 PROBES = [

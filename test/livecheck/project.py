@@ -1,17 +1,18 @@
 """The project under test, seen through the extension, and the tables that we make in it."""
 
 import secrets
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import psycopg
 from psycopg import sql
 
+from livecheck.probe import Skipped
 from support.database import Database, options_clause
 
-SERVER = "live"
 KEYED = "TBLPROPERTIES ('transactional'='true')"
 REQUIRED = (
     "ODPS_ENDPOINT",
@@ -29,22 +30,8 @@ SQL_SETTINGS = {
     "odps.sql.allow.fullscan": "true",
 }
 
-
-class Mismatch(Exception):
-    """The service did not behave as the extension assumes."""
-
-
-def expect(found: object, expected: object) -> None:
-    if found != expected:
-        raise Mismatch(f"expected {expected!r:.300}, found {found!r:.300}")
-
-
-@dataclass(frozen=True)
-class Probe:
-    """One claim, and a function that raises if it is false."""
-
-    claim: str
-    run: Callable[["Project"], None]
+# The SQLSTATEs of MaxCompute's syntax errors and semantic errors.
+INVALID_SQL = ("42601", "42000")
 
 
 def new_prefix() -> str:
@@ -53,51 +40,99 @@ def new_prefix() -> str:
 
 @dataclass(eq=False)
 class Project:
+    """The project, as one foreign server reaches it."""
+
     db: Database
     environment: Mapping[str, str]
     prefix: str
-    created: dict[str, str] = field(default_factory=dict)  # TABLE or VIEW, by name
+    sleep: Callable[[float], None] = time.sleep
+    server: str = "live"
+    schema: str | None = None
+    settings: Mapping[str, str] = field(default_factory=lambda: SQL_SETTINGS)
+    created: dict[str, tuple[str, "Project"]] = field(default_factory=dict)  # TABLE or VIEW, and its maker, by name
 
-    def create_server(self, name: str = SERVER, **options: object) -> None:
+    def variable(self, name: str) -> str | None:
+        return self.environment.get(name, "").strip() or None
+
+    def needed(self, name: str) -> str:
+        """A variable without which the probe is skipped."""
+        if (value := self.variable(name)) is None:
+            raise Skipped(f"{name} is not set")
+        return value
+
+    @property
+    def name(self) -> str:
+        return self.needed("ODPS_PROJECT_NAME")
+
+    def create_server(self, **options: object) -> None:
         """Nothing has a default, so only the project that was named can be touched."""
-        environment = self.environment
         server = {
-            "odps_endpoint": environment["ODPS_ENDPOINT"],
-            "tunnel_endpoint": environment.get("ODPS_TUNNEL_ENDPOINT") or None,
-            "project": environment["ODPS_PROJECT_NAME"],
+            "odps_endpoint": self.needed("ODPS_ENDPOINT"),
+            "tunnel_endpoint": self.variable("ODPS_TUNNEL_ENDPOINT"),
+            "project": self.name,
+            "schema": self.schema,
             "allow_full_scan": True,
             "pushdown": "never",
         }
-        head = sql.SQL(f"CREATE SERVER {name} FOREIGN DATA WRAPPER odps_fdw ")
-        self.db.execute(head + options_clause(server | options))
+        self.db.create_server_from(self.server, server | options)
         self.db.create_mapping(
             "CURRENT_USER",
-            name,
-            id=environment["ALIBABA_CLOUD_ACCESS_KEY_ID"],
-            key=environment["ALIBABA_CLOUD_ACCESS_KEY_SECRET"],
-            sts_token=environment.get("ALIBABA_CLOUD_SECURITY_TOKEN") or None,
+            self.server,
+            id=self.needed("ALIBABA_CLOUD_ACCESS_KEY_ID"),
+            key=self.needed("ALIBABA_CLOUD_ACCESS_KEY_SECRET"),
+            sts_token=self.variable("ALIBABA_CLOUD_SECURITY_TOKEN"),
         )
+
+    def through(self, schema: str | None = None, **options: object) -> "Project":
+        """The same project through a new server, which also has these options."""
+        other = replace(self, server=f"live_{secrets.token_hex(4)}", schema=schema)
+        other.create_server(**options)
+        return other
+
+    def tunnel_endpoint(self) -> str:
+        """The one that was configured, or else routed."""
+        found = "SELECT split_part(detail, ' ', 1) FROM odps_check(%s) WHERE step = 'tunnel'"
+        return str(self.db.value(found, [self.server]))
+
+    def by_tunnel_alone(self, table: str, /, partition: str | None = None, **options: object) -> str:
+        """A foreign table for the column id, on a server that has no project endpoint."""
+        alone = self.through(self.schema, odps_endpoint=None, tunnel_endpoint=self.tunnel_endpoint(), **options)
+        return self.db.foreign_table(alone.server, "id bigint", alone.server, table=table, partition=partition)
 
     def execute(self, statement: str) -> str:
         """Run a statement in MaxCompute, and return its instance id."""
-        return str(self.db.value("SELECT odps_execute(%s, %s)", [SERVER, with_settings(statement)]))
+        return str(self.db.value("SELECT odps_execute(%s, %s)", [self.server, self._with_settings(statement)]))
 
     def query(self, query: str, columns: str) -> list[Any]:
         """The rows of a MaxCompute query, read as these PostgreSQL columns."""
         call = f"SELECT * FROM odps_query(%s, %s) AS result({columns})"
-        return self.db.rows(call, [SERVER, with_settings(query)])
+        return self.db.rows(call, [self.server, self._with_settings(query)])
 
-    def create(self, stem: str, definition: str, kind: str = "TABLE") -> str:
-        """Create a remote table or view, and import it under the same name."""
+    def _with_settings(self, statement: str) -> str:
+        return "".join(f"SET {name}={value};\n" for name, value in self.settings.items()) + statement
+
+    def create(self, stem: str, definition: str, kind: str = "TABLE", optional: bool = False) -> str:
+        """Create a remote table or view, and import it under the same name.
+
+        An optional one is of a kind that the service need not have, and its refusal skips the probe.
+        """
         name = f"{self.prefix}{len(self.created)}_{stem}"
-        self.created[name] = kind
+        self.created[name] = kind, self
         # The lifecycle clears the table away even if we are killed.
         lifecycle = " LIFECYCLE 1" if kind == "TABLE" else ""
-        self.execute(f"CREATE {kind} {name} {definition}{lifecycle}")
-        project = self.environment["ODPS_PROJECT_NAME"].strip()
-        statement = f"IMPORT FOREIGN SCHEMA {{}} LIMIT TO ({name}) FROM SERVER {SERVER} INTO public"
-        self.db.execute(sql.SQL(statement).format(sql.Identifier(project)))
+        try:
+            self.execute(f"CREATE {kind} {name} {definition}{lifecycle}")
+        except psycopg.Error as error:
+            if optional and error.sqlstate in INVALID_SQL:
+                raise Skipped(f"the service has no such table: {error.diag.message_primary}") from None
+            raise
+        self.import_table(name)
         return name
+
+    def import_table(self, name: str) -> None:
+        source = sql.Identifier(f"{self.name}.{self.schema}" if self.schema else self.name)
+        statement = f"IMPORT FOREIGN SCHEMA {{}} LIMIT TO ({name}) FROM SERVER {self.server} INTO public"
+        self.db.execute(sql.SQL(f"{statement} OPTIONS (if_exists 'update')").format(source))
 
     @contextmanager
     def options(self, table: str, **options: object) -> Iterator[None]:
@@ -112,19 +147,9 @@ class Project:
     def drop_all(self) -> list[str]:
         """Drop what was created, and return the names of what could not be."""
         left = []
-        for name, kind in reversed(self.created.items()):
+        for name, (kind, maker) in reversed(self.created.items()):
             try:
-                self.execute(f"DROP {kind} IF EXISTS {name}")
+                maker.execute(f"DROP {kind} IF EXISTS {name}")
             except psycopg.Error:
                 left.append(name)
         return left
-
-
-def with_settings(statement: str) -> str:
-    return "".join(f"SET {name}={value};\n" for name, value in SQL_SETTINGS.items()) + statement
-
-
-def probe_list() -> tuple[list[Probe], Callable[[str], Callable[[Callable[[Project], None]], None]]]:
-    """An empty list, and a decorator that adds a function to it under a claim."""
-    probes: list[Probe] = []
-    return probes, lambda claim: lambda run: probes.append(Probe(claim, run))

@@ -1,10 +1,11 @@
 """Each type crosses both ways.  MaxCompute's own SQL is the referee, not our codec."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
-from livecheck.project import Probe, Project, expect
+from livecheck.probe import Probe, expect
+from livecheck.project import SQL_SETTINGS, Project
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Sample:
     type: str
     values: dict[str, str]
     shown: str = "{0}"  # turns a value into one that MaxCompute's = takes
+    optional: bool = False  # the service need not have the type
 
 
 def casts(type: str, *texts: str) -> Sample:
@@ -52,13 +54,16 @@ SAMPLES = [
         {"NAMED_STRUCT('a', 1L, 'b', ARRAY('x'))": "(1,{x})"},
         "CONCAT(CAST({0}.a AS STRING), {0}.b[0])",
     ),
+    Sample("STRUCT<`a b`:BIGINT>", {"NAMED_STRUCT('a b', 1L)": "(1)"}, "{0}.`a b`", optional=True),
 ]
+
+LEGACY_DECIMAL = casts("DECIMAL", "-0.5", "0.000000000000000001", f"{'9' * 36}.{'9' * 18}")
 
 
 def round_trip(sample: Sample, project: Project) -> None:
     """Rows 1 to n are written by a job, and -1 to -n by the extension; row 0 is NULL."""
     db = project.db
-    table = project.create("type", f"(n BIGINT, v {sample.type})")
+    table = project.create("type", f"(n BIGINT, v {sample.type})", optional=sample.optional)
     selects = [f"SELECT {n}L, {value}" for n, value in enumerate(sample.values, 1)]
     project.execute(f"INSERT INTO TABLE {table} {' UNION ALL '.join(selects)}")
 
@@ -76,6 +81,11 @@ def round_trip(sample: Sample, project: Project) -> None:
     same = f"{sample.shown.format('a.v')} = {sample.shown.format('b.v')}"
     matches = f"SELECT a.n FROM {table} a JOIN {table} b ON a.n = -b.n WHERE a.n > 0 AND {same}"
     expect(sorted(project.query(matches, "n bigint")), [(n,) for n, _ in wanted[1:]])
+
+
+def legacy_decimal(project: Project) -> None:
+    """Only without this flag does a bare DECIMAL mean the old type."""
+    round_trip(LEGACY_DECIMAL, replace(project, settings=SQL_SETTINGS | {"odps.sql.decimal.odps2": "false"}))
 
 
 def extremes_return(project: Project) -> None:
@@ -96,6 +106,7 @@ def negative_interval(project: Project) -> None:
 
 PROBES = [
     *(Probe(f"{sample.type} crosses both ways", partial(round_trip, sample)) for sample in SAMPLES),
+    Probe("the legacy DECIMAL crosses both ways, with 54 digits and 18 places", legacy_decimal),
     Probe("NaN, infinity and the years 1 and 9999 are stored", extremes_return),
     Probe("a negative interval keeps its fraction", negative_interval),
 ]

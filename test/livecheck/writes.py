@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from livecheck.project import KEYED, Probe, Project, expect, probe_list
+from livecheck.probe import Probe, expect, probe_list
+from livecheck.project import KEYED, Project
 
 PROBES, probe = probe_list()
 
@@ -16,7 +17,9 @@ KEYS = {
     "INT": "CAST(n - 10 AS INT)",
     "BIGINT": "n * 1000000007L",
     "BOOLEAN": "n > 10",
+    "FLOAT": "CAST((n - 10) / 4 AS FLOAT)",
     "DOUBLE": "n / 4",
+    "DECIMAL(10,0)": "CAST(n - 10 AS DECIMAL(10,0))",
     "DECIMAL(10,2)": "CAST(n AS DECIMAL(10,2))",
     "DECIMAL(38,18)": "CAST(n - 10 AS DECIMAL(38,18))",
     "STRING": "CONCAT('杭州', CAST(n AS STRING))",
@@ -26,6 +29,7 @@ KEYS = {
     "DATE": "CAST(CONCAT(CAST(1960 + n AS STRING), '-01-02') AS DATE)",
     "DATETIME": "CAST(CONCAT(CAST(1960 + n AS STRING), '-01-02 03:04:05') AS DATETIME)",
     "TIMESTAMP": "CAST(CONCAT(CAST(1960 + n AS STRING), '-01-02 03:04:05.678') AS TIMESTAMP)",
+    "TIMESTAMP_NTZ": "CAST(CONCAT(CAST(1960 + n AS STRING), '-01-02 03:04:05.678') AS TIMESTAMP_NTZ)",
 }
 
 
@@ -122,6 +126,17 @@ def _(project: Project) -> None:
     expect_rows(project, table, "id bigint, a text, b text", [(1, "A", "B"), (2, None, "B")])
 
 
+@probe("after a column is added, old rows read as NULL there, and writes reach it")
+def _(project: Project) -> None:
+    for definition in ("(id BIGINT, a STRING, b STRING)", f"{KEYED_COLUMNS} {PARTIAL}"):
+        table = project.create("grown", definition)
+        project.db.execute(f"INSERT INTO {table} VALUES (1, 'a', 'b')")
+        project.execute(f"ALTER TABLE {table} ADD COLUMNS (c STRING)")
+        project.import_table(table)
+        project.db.execute(f"INSERT INTO {table} (id, c) VALUES (2, 'c')")
+        expect(project.db.rows(f"TABLE {table} ORDER BY id"), [(1, "a", "b", None), (2, None, None, "c")])
+
+
 @probe("deleting a key that is not there does no harm")
 def _(project: Project) -> None:
     table = project.create("feed", f"{KEYED_COLUMNS} {KEYED}")
@@ -136,6 +151,14 @@ def _(project: Project) -> None:
     table = project.create("keyed", definition)
     project.db.execute(f"INSERT INTO {table} VALUES (1, 'a'), (1, 'b')")
     expect_rows(project, table, "id bigint, ds text", [(1, "a"), (1, "b")])
+
+
+@probe("the two zeros are two keys, and NaN is one, even in one bucket")
+def _(project: Project) -> None:
+    properties = "TBLPROPERTIES ('transactional'='true', 'write.bucket.num'='1')"
+    table = project.create("zeros", f"(k DOUBLE NOT NULL, PRIMARY KEY (k)) {properties}", optional=True)
+    project.db.execute(f"INSERT INTO {table} VALUES ('0'), ('-0'), ('NaN'), ('NaN')")
+    expect(sorted(project.db.column(f"SELECT k::text FROM {table}")), ["-0", "0", "NaN"])
 
 
 @probe("an update leaves the nanoseconds of another column alone")
@@ -159,18 +182,32 @@ def _(project: Project) -> None:
     )
 
 
-def hashes_alike(type: str, key: str, project: Project) -> None:
+def expect_same_buckets(project: Project, type: str, keys: str, count: int) -> None:
     """A row that we send to another bucket than a job did would stand beside its old self."""
-    definition = f"(k {type} NOT NULL, v BIGINT, PRIMARY KEY (k)) {KEYED}"
-    table = project.create("hash", definition)
-    numbers = ", ".join(f"({n}L)" for n in range(20))
-    project.execute(f"INSERT INTO TABLE {table} SELECT DISTINCT {key}, 0L FROM (VALUES {numbers}) t(n)")
-    count = project.db.execute(f"UPDATE {table} SET v = 1").rowcount
-    expect(count > 1, True)
+    table = project.create("hash", f"(k {type} NOT NULL, v BIGINT, PRIMARY KEY (k)) {KEYED}", optional=True)
+    project.execute(f"INSERT INTO TABLE {table} {keys}")
+    expect(project.db.execute(f"UPDATE {table} SET v = 1").rowcount, count)
     expect(project.query(f"SELECT v FROM {table}", "v bigint"), [(1,)] * count)
+
+
+def hashes_alike(type: str, key: str, project: Project) -> None:
+    numbers = range(10, 12) if type == "BOOLEAN" else range(20)
+    values = ", ".join(f"({n}L)" for n in numbers)
+    expect_same_buckets(project, type, f"SELECT {key}, 0L FROM (VALUES {values}) t(n)", len(numbers))
+
+
+def odd_floats_hash_alike(type: str, project: Project) -> None:
+    """MaxCompute SQL has no literals for these, so its job copies them from a table."""
+    source = project.create("floats", f"(k {type})")
+    project.db.execute(f"INSERT INTO {source} VALUES ('NaN'), ('Infinity'), ('-Infinity'), ('-0')")
+    expect_same_buckets(project, type, f"SELECT k, 0L FROM {source}", 4)
 
 
 PROBES += [
     Probe(f"a key of type {type} hashes to the service's bucket", partial(hashes_alike, type, key))
     for type, key in KEYS.items()
+]
+PROBES += [
+    Probe(f"{type} keys of NaN, infinity and -0 hash to the service's buckets", partial(odd_floats_hash_alike, type))
+    for type in ("FLOAT", "DOUBLE")
 ]

@@ -101,10 +101,13 @@ class Database(psycopg.Connection[TupleRow]):
     def create_server(self, name: str, /, mapping: Mapping[str, object] = {}, **options: object) -> str:
         """Create a server and a mapping like the sandbox's.  None leaves an option out."""
         defaults = {"odps_endpoint": os.environ["ODPS_ENDPOINT"], "project": PROJECT}
-        head = sql.SQL(f"CREATE SERVER {name} FOREIGN DATA WRAPPER odps_fdw ")
-        self.execute(head + options_clause(defaults | options))
+        self.create_server_from(name, defaults | options)
         self.create_mapping("CURRENT_USER", name, **mapping)
         return name
+
+    def create_server_from(self, name: str, options: Mapping[str, object]) -> None:
+        """Create a server with only these options, and no mapping."""
+        self.execute(sql.SQL(f"CREATE SERVER {name} FOREIGN DATA WRAPPER odps_fdw ") + options_clause(options))
 
     def create_mapping(self, role: str, server: str = "odps", /, **options: object) -> None:
         """Create a user mapping, by default with the sandbox's keys."""

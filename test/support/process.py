@@ -5,6 +5,7 @@ import os
 import pwd
 import socket
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +40,17 @@ def give_to_server(path: Path) -> Path:
     if identity := server_identity():
         os.chown(path, identity["user"], identity["group"])
     return path
+
+
+@contextmanager
+def server_directory() -> Iterator[Path]:
+    """A temporary directory for servers.  From now on, what this process creates is open to their user."""
+    os.umask(0o022)
+    # Root's own TMPDIR may be closed to that user.
+    parent = "/tmp" if server_identity() else None
+    with tempfile.TemporaryDirectory(prefix="odps_fdw-", dir=parent, ignore_cleanup_errors=True) as directory:
+        os.chmod(directory, 0o711)
+        yield Path(directory).resolve()
 
 
 def free_port() -> int:

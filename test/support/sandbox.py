@@ -14,12 +14,10 @@ first process closes.  So Ctrl-C in psql does not reach them, and even SIGKILL l
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -29,13 +27,13 @@ import psycopg
 from support.cluster import HOST, SUPERUSER, Cluster
 from support.database import Database
 from support.installation import Postgres
-from support.process import CommandError, server_identity
+from support.process import CommandError, server_directory
 from support.waiting import wait_until
 
 DATABASE = "sandbox"
 
-# These would send a client elsewhere, or add a real token to the emulator's keys.
-HIDDEN_VARIABLES = ("PGHOSTADDR", "PGSERVICE", "PGSSLMODE", "PGDATA", "ALIBABA_CLOUD_SECURITY_TOKEN")
+# These would send a client elsewhere, or mix a real project's settings with the emulator's.
+HIDDEN_PREFIXES = ("PGHOSTADDR", "PGSERVICE", "PGSSLMODE", "PGDATA", "ALIBABA_CLOUD_", "ODPS_")
 
 
 @contextmanager
@@ -79,11 +77,8 @@ def stop_clusters(directory: Path) -> None:
 def start_servers(cleanup: ExitStack) -> dict[str, str]:
     """Start everything, and return the variables that lead to it."""
     postgres = Postgres.find()
-    # Root's own TMPDIR may be closed to the server's user.
-    directory = Path(tempfile.mkdtemp(prefix="odps_fdw-", dir="/tmp" if server_identity() else None)).resolve()
-    cleanup.callback(shutil.rmtree, directory, ignore_errors=True)
+    directory = cleanup.enter_context(server_directory())
     cleanup.callback(stop_clusters, directory)
-    directory.chmod(0o711)
     os.environ["SANDBOX_DIR"] = str(directory)
 
     emulator = cleanup.enter_context(running_emulator(directory))
@@ -113,8 +108,6 @@ def start_servers(cleanup: ExitStack) -> dict[str, str]:
 def keep_servers(channel: socket.socket) -> None:
     """The keeper: start the servers, announce them, and wait for the channel to close."""
     os.setsid()
-    # Under root the server is another user, and has to read what is made here.
-    os.umask(0o022)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with ExitStack() as cleanup, suppress(ConnectionError):
         channel.sendall(json.dumps(start_servers(cleanup)).encode() + b"\n")
@@ -137,8 +130,8 @@ def run_command(command: list[str], variables: dict[str, str]) -> int:
 
 
 def main() -> int:
-    for name in HIDDEN_VARIABLES:
-        os.environ.pop(name, None)
+    for name in [name for name in os.environ if name.startswith(HIDDEN_PREFIXES)]:
+        del os.environ[name]
     channel, keepers_end = socket.socketpair()
     keeper = os.fork()
     if keeper == 0:
