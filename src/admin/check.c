@@ -71,14 +71,13 @@ was_answered(const OdpsRequest *request)
 static bool
 was_identified(const OdpsRequest *request)
 {
-	return request->failure == ODPS_FAILURE_NONE ||
-		   request->sqlstate != ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION;
+	return request->sqlstate != ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION;
 }
 
 static bool
 lacks_project(const OdpsRequest *request)
 {
-	return request->failure != ODPS_FAILURE_NONE && request->sqlstate == ERRCODE_UNDEFINED_DATABASE;
+	return request->sqlstate == ERRCODE_UNDEFINED_DATABASE;
 }
 
 static OdpsRequest *
@@ -129,15 +128,13 @@ check_settings(Check *check)
 	check->client = client;
 	check->project = options->project;
 	client->retry_timeout_ms = Min(client->retry_timeout_ms, MAX_RETRY_MS);
-	if (client->stall_timeout_ms <= 0 || client->stall_timeout_ms > MAX_STALL_MS)
-		client->stall_timeout_ms = MAX_STALL_MS;
+	client->stall_timeout_ms = Min(client->stall_timeout_ms, MAX_STALL_MS);
 
 	check->credentials = odps_credentials(client);
 	if (check->credentials->problem)
 		return (Finding){VERDICT_FAILED, check->credentials->problem, check->credentials->hint};
 	if (slip)
-		return (Finding){VERDICT_FAILED, "the options for endpoints and region do not fit together",
-						 slip};
+		return (Finding){VERDICT_FAILED, "an endpoint does not fit its option", slip};
 	return (Finding){VERDICT_PASSED, psprintf("the keys come from %s", check->credentials->source),
 					 padding_hint(list_concat_copy(GetUserMapping(GetUserId(), serverid)->options,
 												   check->server->options))};

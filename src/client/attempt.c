@@ -16,6 +16,10 @@
 /* An endpoint that has never answered is more likely mistyped than down. */
 #define MAX_FIRST_CONTACT_RETRIES 2
 
+/* For a credentials file that is being replaced */
+#define REREAD_INTERVAL_MS 50
+#define MAX_REREADS 40
+
 #define ENDPOINT_LIFETIME_S 86400
 
 /* What we have learnt about an endpoint that has answered. */
@@ -84,7 +88,7 @@ odps_attempt_forget(OdpsRequestState *state)
 	state->transfer = NULL;
 	state->counted_sent = state->counted_received = 0;
 	request->failure = ODPS_FAILURE_NONE;
-	request->status = 0;
+	request->status = request->sqlstate = 0;
 	request->code = request->message = request->request_id = "";
 	request->hint = NULL;
 	request->reply = (StringInfoData){0};
@@ -133,14 +137,16 @@ odps_attempt_begin(OdpsRequestState *state, int *retry_ms)
 		odps_attempt_fail(request, ODPS_FAILURE_PERMANENT,
 						  ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION, state->credentials->problem);
 		request->hint = state->credentials->hint;
-		*retry_ms =
-			state->credentials->being_rewritten ? odps_backoff_next(&state->backoff, client) : -1;
+		*retry_ms = state->credentials->being_rewritten && state->rereads++ < MAX_REREADS
+						? REREAD_INTERVAL_MS
+						: -1;
 		return false;
 	}
 
+	state->rereads = 0;
 	state->region = signing_region(state);
 	header_lines = odps_sign(state->credentials, state->region, state->method, state->path,
-							 state->params, state->headers, &state->signature);
+							 state->params, state->headers);
 	state->transfer = odps_transfer_begin(request, state->method, build_url(state), header_lines,
 										  state->body, &state->ring);
 	if (client->stats)
@@ -199,13 +205,13 @@ int
 odps_attempt_settle(OdpsRequestState *state, bool may_retry)
 {
 	OdpsRequest *request = &state->request;
-	int pause_ms = odps_assess(request, state->transfer, state->credentials, state->signature);
+	int pause_ms = odps_assess(request, state->transfer, state->credentials);
 	int delay_ms = -1;
 
 	ereport(DEBUG1,
 			errmsg_internal("MaxCompute request %s: %s %s, status %d, %lld ms%s%s",
 							request->request_id[0] ? request->request_id : "without id",
-							state->method, state->path, request->status,
+							state->method, build_url(state), request->status,
 							(long long) (odps_now_ms() - state->launched_ms),
 							request->message[0] ? ": " : "", request->message),
 			errhidestmt(true), errhidecontext(true));

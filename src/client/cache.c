@@ -8,7 +8,7 @@
 #include "utils/memutils.h"
 
 #include "client/cache.h"
-#include "client/request.h"
+#include "client/clock.h"
 
 #define SWEEP_INTERVAL_MS 60000
 

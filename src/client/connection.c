@@ -18,13 +18,20 @@ odps_check_curl_option(CURLcode result, const char *option)
 		elog(ERROR, "libcurl refused %s: %s", option, curl_easy_strerror(result));
 }
 
+/* Return values are ignored where a TLS library may have no directories, or no cache. */
 static void
 set_trust(CURL *easy, const char *ca_file)
 {
+	/*
+	 * No directory of certificates may be trusted beside ca_file.  Recent libcurl takes NULL for
+	 * its built-in one, so the file is given as the directory too, in which nothing is found.
+	 */
+	const char *ca_path = ca_file;
+
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
 	/*
 	 * Parsing the system's bundle takes tens of milliseconds.  libcurl shares the result among
-	 * connections only if no directory of certificates is set beside it.
+	 * connections only if no directory is set beside it.
 	 */
 	if (!ca_file)
 		curl_easy_getinfo(easy, CURLINFO_CAINFO, &ca_file);
@@ -34,7 +41,8 @@ set_trust(CURL *easy, const char *ca_file)
 	{
 		ODPS_CURL_SET(easy, CURLOPT_CAINFO, ca_file);
 		ODPS_CURL_SET(easy, CURLOPT_PROXY_CAINFO, ca_file);
-		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+		curl_easy_setopt(easy, CURLOPT_CAPATH, ca_path);
+		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, ca_path);
 	}
 	ODPS_CURL_SET(easy, CURLOPT_SSLVERSION, (long) CURL_SSLVERSION_TLSv1_2);
 }

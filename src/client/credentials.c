@@ -48,12 +48,25 @@ static const struct
 	{"sts_token", "ALIBABA_CLOUD_SECURITY_TOKEN", "sts_token", {"SecurityToken", "sts_token"}},
 };
 
-static char *
-read_file(const char *path, OdpsCredentials *credentials)
+/* A file that is replaced can be missing for a moment; then its directory shows the change. */
+static bool
+was_just_changed(const char *path)
+{
+	char *directory = pstrdup(path);
+	struct stat status;
+
+	get_parent_directory(directory);
+	return (stat(path, &status) == 0 || stat(directory[0] ? directory : ".", &status) == 0) &&
+		   labs(time(NULL) - status.st_mtime) <= REWRITE_SECONDS;
+}
+
+/* Returns the number of bytes in *text, which also ends in a NUL. */
+static ssize_t
+read_file(const char *path, char **text, OdpsCredentials *credentials)
 {
 	/* Without O_NONBLOCK, opening a pipe would wait beyond the reach of a cancel. */
 	int file = OpenTransientFile(path, O_RDONLY | O_NONBLOCK);
-	char *text = NULL;
+	ssize_t size = 0;
 	struct stat status;
 
 	if (file < 0 || fstat(file, &status) != 0)
@@ -63,17 +76,14 @@ read_file(const char *path, OdpsCredentials *credentials)
 										credentials->source, MAX_FILE_SIZE / 1024);
 	else
 	{
-		text = palloc0(status.st_size + 1);
-		credentials->being_rewritten = labs(time(NULL) - status.st_mtime) <= REWRITE_SECONDS;
-		if (read(file, text, status.st_size) < 0)
+		*text = palloc0(status.st_size + 1);
+		size = read(file, *text, status.st_size);
+		if (size < 0)
 			credentials->problem = psprintf("could not read %s: %m", credentials->source);
 	}
 	if (file >= 0)
 		CloseTransientFile(file);
-	if (credentials->problem)
-		credentials->hint =
-			"The file is on the database server, and its operating system user must be able to read it.";
-	return credentials->problem ? NULL : text;
+	return size;
 }
 
 static void
@@ -138,10 +148,25 @@ parse_ini(char *text, const char **values, OdpsCredentials *credentials)
 static void
 load_file(const char *path, const char **values, OdpsCredentials *credentials)
 {
-	char *text = read_file(path, credentials);
+	char *text = NULL;
+	ssize_t size = read_file(path, &text, credentials);
 
-	if (!text)
+	credentials->being_rewritten = was_just_changed(path);
+	if (!text || credentials->problem)
+	{
+		credentials->hint =
+			"The file is on the database server, and its operating system user must be able to read it.";
 		return;
+	}
+
+	credentials->hint =
+		"It must be UTF-8 text: an odps_config.ini with access_id and access_key, or JSON with AccessKeyId, AccessKeySecret and SecurityToken.";
+	if (memchr(text, '\0', size))
+	{
+		credentials->problem =
+			psprintf("%s holds NUL bytes, as text saved as UTF-16 does", credentials->source);
+		return;
+	}
 	if (strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) == 0)
 		text += strlen(UTF8_BOM);
 	text = odps_trim(text);
@@ -149,8 +174,6 @@ load_file(const char *path, const char **values, OdpsCredentials *credentials)
 		parse_json(text, values, credentials);
 	else
 		parse_ini(text, values, credentials);
-	credentials->hint =
-		"It must be UTF-8 text: an odps_config.ini with access_id and access_key, or JSON with AccessKeyId, AccessKeySecret and SecurityToken.";
 }
 
 /* The part without the white space that pasting brings along; NULL if it is empty. */
@@ -205,6 +228,7 @@ odps_credentials(const OdpsClient *client)
 		values[PART_TOKEN] = client->sts_token;
 	}
 
+	credentials->proxy = client->proxy;
 	credentials->id = clean_part(values, PART_ID, credentials);
 	credentials->key = clean_part(values, PART_KEY, credentials);
 	credentials->token = clean_part(values, PART_TOKEN, credentials);

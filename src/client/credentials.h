@@ -14,6 +14,10 @@ typedef struct OdpsCredentials
 	const char *key;
 	const char *token; /* or NULL */
 
+	/* Only for keeping them out of messages; either may be NULL. */
+	const char *proxy;	   /* its URL can hold a password */
+	const char *signature; /* the latest that odps_sign made */
+
 	/* When there are none to use.  Neither text quotes a secret or a file's contents. */
 	const char *problem;
 	const char *hint;

@@ -201,6 +201,7 @@ odps_request_start_after(OdpsRequest *request, int delay_ms)
 	state->ring.start = state->ring.size = 0;
 	state->backoff = (OdpsBackoff){0};
 	state->paced_since_ms = 0;
+	state->rereads = 0;
 	state->tries_v2 = false;
 	state->best_effort = in_best_effort;
 	if (!in_best_effort)

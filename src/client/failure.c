@@ -8,20 +8,13 @@
 #include "postgres.h"
 
 #include "common/md5.h"
-#include "mb/pg_wchar.h"
 
+#include "client/censor.h"
 #include "client/failure.h"
 #include "client/remedy.h"
 #include "client/reply.h"
-#include "client/text.h"
 
-#define MAX_MESSAGE_SIZE 4000
-#define MAX_CODE_SIZE 100
-#define MAX_PAUSE_MS 10000
 #define MD5_HEX_SIZE 32
-
-/* Anything shorter is no real secret, and hiding it would only garble the message. */
-#define MIN_SECRET_SIZE 6
 
 typedef struct Verdict
 {
@@ -29,101 +22,80 @@ typedef struct Verdict
 	int sqlstate;
 } Verdict;
 
-#define BROKEN \
-	{ \
-		ODPS_FAILURE_TRANSIENT, ERRCODE_CONNECTION_FAILURE \
-	}
-#define FAULTY \
-	{ \
-		ODPS_FAILURE_TRANSIENT, ERRCODE_FDW_ERROR \
-	}
-#define THROTTLED \
-	{ \
-		ODPS_FAILURE_THROTTLED, ERRCODE_INSUFFICIENT_RESOURCES \
-	}
-#define GONE \
-	{ \
-		ODPS_FAILURE_SESSION_GONE, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE \
-	}
-#define UNSUPPORTED \
-	{ \
-		ODPS_FAILURE_UNSUPPORTED, ERRCODE_FEATURE_NOT_SUPPORTED \
-	}
-#define DENIED \
-	{ \
-		ODPS_FAILURE_DENIED, ERRCODE_INSUFFICIENT_PRIVILEGE \
-	}
-#define UNAUTHENTICATED \
-	{ \
-		ODPS_FAILURE_PERMANENT, ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION \
-	}
-#define MISSING(sqlstate) \
-	{ \
-		ODPS_FAILURE_NOT_FOUND, sqlstate \
-	}
-#define REFUSED(sqlstate) \
-	{ \
-		ODPS_FAILURE_PERMANENT, sqlstate \
-	}
+/* The members of a Verdict */
+#define BROKEN ODPS_FAILURE_TRANSIENT, ERRCODE_CONNECTION_FAILURE
+#define FAULTY ODPS_FAILURE_TRANSIENT, ERRCODE_FDW_ERROR
+#define THROTTLED ODPS_FAILURE_THROTTLED, ERRCODE_INSUFFICIENT_RESOURCES
+#define GONE ODPS_FAILURE_SESSION_GONE, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE
+#define UNSUPPORTED ODPS_FAILURE_UNSUPPORTED, ERRCODE_FEATURE_NOT_SUPPORTED
+#define DENIED ODPS_FAILURE_DENIED, ERRCODE_INSUFFICIENT_PRIVILEGE
+#define UNAUTHENTICATED ODPS_FAILURE_PERMANENT, ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION
+#define MISSING(sqlstate) ODPS_FAILURE_NOT_FOUND, sqlstate
+#define REFUSED(sqlstate) ODPS_FAILURE_PERMANENT, sqlstate
 
 static const struct
 {
 	const char *code;
 	Verdict verdict;
 } codes[] = {
-	{"FlowExceeded", THROTTLED},
-	{"SlotExceeded", THROTTLED},
-	{"QPSExceeded", THROTTLED},
-	{"RequestQuotaExceeded", THROTTLED},
+	{"FlowExceeded", {THROTTLED}},
+	{"SlotExceeded", {THROTTLED}},
+	{"QPSExceeded", {THROTTLED}},
+	{"RequestQuotaExceeded", {THROTTLED}},
 
-	{"InternalServerError", FAULTY},
-	{"ServiceUnavailable", FAULTY},
-	{"ReadMetaError", FAULTY},
-	{"DataUnderReplication", FAULTY},
-	{"MetaTransactionFailed", FAULTY},
-	{"InstanceNotTerminate", FAULTY}, /* a long poll can end before the job has cleaned up */
-	{"RequestTimeOut", BROKEN},
-	{"CorruptedDataStream", BROKEN},
-	{"IncompleteBody", BROKEN},
+	{"InternalServerError", {FAULTY}},
+	{"ServiceUnavailable", {FAULTY}},
+	{"ReadMetaError", {FAULTY}},
+	{"DataUnderReplication", {FAULTY}},
+	{"MetaTransactionFailed", {FAULTY}},
+	{"InstanceNotTerminate", {FAULTY}}, /* a long poll can end before the job has cleaned up */
+	{"ODPS-0010000", {FAULTY}},
+	{"ODPS-0420153", {FAULTY}},
+	{"RequestTimeOut", {BROKEN}},
+	{"CorruptedDataStream", {BROKEN}},
+	{"IncompleteBody", {BROKEN}},
 
-	{"StatusConflict", GONE},
-	{"NoSuchDownload", GONE},
-	{"NoSuchUpload", GONE},
-	{"NoSuchData", GONE},
-	{"UpsertSessionNotFound", GONE},
+	{"StatusConflict", {GONE}},
+	{"NoSuchDownload", {GONE}},
+	{"NoSuchUpload", {GONE}},
+	{"NoSuchData", {GONE}},
+	{"UpsertSessionNotFound", {GONE}},
 
-	{"NoSuchObject", MISSING(ERRCODE_UNDEFINED_OBJECT)},
-	{"NoSuchProject", MISSING(ERRCODE_UNDEFINED_DATABASE)},
-	{"NoSuchSchema", MISSING(ERRCODE_UNDEFINED_SCHEMA)},
-	{"NoSuchTable", MISSING(ERRCODE_UNDEFINED_TABLE)},
-	{"InvalidProjectTable", MISSING(ERRCODE_UNDEFINED_TABLE)},
-	{"NoSuchPartition", MISSING(ERRCODE_UNDEFINED_OBJECT)},
+	{"NoSuchObject", {MISSING(ERRCODE_UNDEFINED_OBJECT)}},
+	{"NoSuchProject", {MISSING(ERRCODE_UNDEFINED_DATABASE)}},
+	{"NoSuchSchema", {MISSING(ERRCODE_UNDEFINED_SCHEMA)}},
+	{"NoSuchTable", {MISSING(ERRCODE_UNDEFINED_TABLE)}},
+	{"InvalidProjectTable", {MISSING(ERRCODE_UNDEFINED_TABLE)}},
+	{"ODPS-0130131", {MISSING(ERRCODE_UNDEFINED_TABLE)}},
+	{"NoSuchPartition", {MISSING(ERRCODE_UNDEFINED_OBJECT)}},
 
-	{"MethodNotAllowed", UNSUPPORTED},
-	{"OverwriteModeNotAllowed", UNSUPPORTED},
-	{"NotImplemented", UNSUPPORTED},
-	{"InstanceTypeNotSupported", UNSUPPORTED},
+	{"MethodNotAllowed", {UNSUPPORTED}},
+	{"OverwriteModeNotAllowed", {UNSUPPORTED}},
+	{"NotImplemented", {UNSUPPORTED}},
+	{"InstanceTypeNotSupported", {UNSUPPORTED}},
 
-	{"NoPermission", DENIED},
-	{"AccessDenied", DENIED},
+	{"NoPermission", {DENIED}},
+	{"AccessDenied", {DENIED}},
+	{"ODPS-0130013", {DENIED}},
 
-	{"SignatureNotMatch", UNAUTHENTICATED},
-	{"AccessKeyIdNotFound", UNAUTHENTICATED},
-	{"Unauthorized", UNAUTHENTICATED},
-	{"AuthorizationRequired", UNAUTHENTICATED},
-	{"AuthenticationRequestExpired", UNAUTHENTICATED},
-	{"RequestTimeTooSkewed", UNAUTHENTICATED},
-	{"RequestTimeTooSkewd", UNAUTHENTICATED},
+	{"SignatureNotMatch", {UNAUTHENTICATED}},
+	{"AccessKeyIdNotFound", {UNAUTHENTICATED}},
+	{"Unauthorized", {UNAUTHENTICATED}},
+	{"AuthorizationRequired", {UNAUTHENTICATED}},
+	{"AuthenticationRequestExpired", {UNAUTHENTICATED}},
+	{"RequestTimeTooSkewed", {UNAUTHENTICATED}},
+	{"RequestTimeTooSkewd", {UNAUTHENTICATED}},
 
-	{"ParseError", REFUSED(ERRCODE_SYNTAX_ERROR)},
-	{"TableModified", REFUSED(ERRCODE_OBJECT_IN_USE)},
-	{"SchemaModified", REFUSED(ERRCODE_OBJECT_IN_USE)},
-	{"DataVersionConflict", REFUSED(ERRCODE_OBJECT_IN_USE)},
-	{"MalformedDataStream", REFUSED(ERRCODE_DATA_EXCEPTION)},
-	{"DataStoreError", REFUSED(ERRCODE_DATA_EXCEPTION)},
-	{"InvalidColumnSpec", REFUSED(ERRCODE_UNDEFINED_COLUMN)},
-	{"MissingPartitionSpec", REFUSED(ERRCODE_INVALID_PARAMETER_VALUE)},
-	{"InvalidPartitionSpec", REFUSED(ERRCODE_INVALID_PARAMETER_VALUE)},
+	{"ParseError", {REFUSED(ERRCODE_SYNTAX_ERROR)}},
+	{"InvalidStateSetting", {REFUSED(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE)}},
+	{"TableModified", {REFUSED(ERRCODE_OBJECT_IN_USE)}},
+	{"SchemaModified", {REFUSED(ERRCODE_OBJECT_IN_USE)}},
+	{"DataVersionConflict", {REFUSED(ERRCODE_OBJECT_IN_USE)}},
+	{"MalformedDataStream", {REFUSED(ERRCODE_DATA_EXCEPTION)}},
+	{"DataStoreError", {REFUSED(ERRCODE_DATA_EXCEPTION)}},
+	{"InvalidColumnSpec", {REFUSED(ERRCODE_UNDEFINED_COLUMN)}},
+	{"MissingPartitionSpec", {REFUSED(ERRCODE_INVALID_PARAMETER_VALUE)}},
+	{"InvalidPartitionSpec", {REFUSED(ERRCODE_INVALID_PARAMETER_VALUE)}},
 };
 
 /* For a reply without a code that we know, as gateways send. */
@@ -133,10 +105,10 @@ static const struct
 	Verdict verdict;
 } statuses[] = {
 	{308, {ODPS_FAILURE_REROUTED, ERRCODE_CONNECTION_FAILURE}},
-	{401, UNAUTHENTICATED},
-	{403, REFUSED(ERRCODE_INSUFFICIENT_PRIVILEGE)},
-	{408, BROKEN},
-	{429, THROTTLED},
+	{401, {UNAUTHENTICATED}},
+	{403, {REFUSED(ERRCODE_INSUFFICIENT_PRIVILEGE)}},
+	{408, {BROKEN}},
+	{429, {THROTTLED}},
 };
 
 /* Other failures of libcurl are a broken connection, and worth another try. */
@@ -228,12 +200,12 @@ judge_reply(const OdpsRequest *request)
 			return statuses[i].verdict;
 	}
 	if (request->status >= 500)
-		return (Verdict) FAULTY;
+		return (Verdict){FAULTY};
 
 	/* This is how a busy project turns a job away. */
 	if (request->status == 409 && !request->to_tunnel)
-		return (Verdict) THROTTLED;
-	return (Verdict) REFUSED(ERRCODE_FDW_ERROR);
+		return (Verdict){THROTTLED};
+	return (Verdict){REFUSED(ERRCODE_FDW_ERROR)};
 }
 
 static Verdict
@@ -242,44 +214,12 @@ judge_transport(const OdpsTransfer *transfer)
 	for (size_t i = 0; i < lengthof(hopeless_results); i++)
 	{
 		if (transfer->result == hopeless_results[i].result)
-			return (Verdict) REFUSED(hopeless_results[i].sqlstate);
+			return (Verdict){REFUSED(hopeless_results[i].sqlstate)};
 	}
 	if (!transfer->sent)
 		return (Verdict){ODPS_FAILURE_TRANSIENT,
 						 ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION};
-	return (Verdict) BROKEN;
-}
-
-/*
- * Text from the peer, fit to show.  Secrets are hidden before it is cut, or the
- * cut could leave the head of one.
- */
-static char *
-censor(const char *text, const char *const *secrets, size_t nsecrets, int max_size)
-{
-	StringInfoData shown;
-
-	initStringInfo(&shown);
-	while (*text && shown.len <= max_size)
-	{
-		size_t hidden = 0;
-
-		for (size_t i = 0; i < nsecrets; i++)
-		{
-			size_t size = secrets[i] && secrets[i][0] == *text ? strlen(secrets[i]) : 0;
-
-			if (size >= MIN_SECRET_SIZE && strncmp(text, secrets[i], size) == 0)
-				hidden = Max(hidden, size);
-		}
-		if (hidden > 0)
-			appendStringInfoString(&shown, "***");
-		else
-			appendStringInfoChar(&shown, *text);
-		text += Max(hidden, 1);
-	}
-	if (shown.len > max_size)
-		shown.data[pg_mbcliplen(shown.data, shown.len, max_size - MAX_MULTIBYTE_CHAR_LEN)] = '\0';
-	return odps_trim(shown.data);
+	return (Verdict){BROKEN};
 }
 
 /* An error comes as XML from odps_endpoint and as JSON from the tunnel. */
@@ -297,15 +237,34 @@ error_field(ErrorBody body, const char *name)
 	return text ? text : "";
 }
 
+/* Takes the code, and the request id if no header gave it.  Returns the message, uncensored. */
+static const char *
+read_error(OdpsRequest *request, ErrorBody body, const OdpsCredentials *credentials)
+{
+	char *code = odps_censor(error_field(body, "Code"), credentials);
+	const char *message = error_field(body, "Message");
+
+	if (request->request_id[0] == '\0')
+		request->request_id = odps_censor(error_field(body, "RequestId"), credentials);
+
+	/* The tunnel sometimes puts the first half of the message where the code belongs. */
+	if (strpbrk(code, ": "))
+		message = psprintf("%s %s", code, message);
+	else if (message[0] == '\0')
+		message = psprintf("the endpoint answered with HTTP status %d", request->status);
+	request->code = pnstrdup(code, strcspn(code, ":"));
+	return message;
+}
+
+/* We wait as long as the service asks, unless that is longer than we would retry at all. */
 static int
-requested_pause_ms(const OdpsTransfer *transfer, ErrorBody body)
+requested_pause_ms(const OdpsRequest *request, const OdpsTransfer *transfer, ErrorBody body)
 {
 	const char *seconds = odps_transfer_header(transfer, "Retry-After");
-	int64 pause_ms = odps_json_int(body.json, "HoldClientMillis", 0);
+	double pause_ms = seconds ? 1000.0 * (double) strtol(seconds, NULL, 10)
+							  : (double) odps_json_int(body.json, "HoldClientMillis", 0);
 
-	if (seconds)
-		pause_ms = Min(Max(strtol(seconds, NULL, 10), 0), MAX_PAUSE_MS) * 1000;
-	return (int) Min(Max(pause_ms, 0), MAX_PAUSE_MS);
+	return (int) Min(Max(pause_ms, 0), request->client->retry_timeout_ms);
 }
 
 /* odps_endpoint sends the MD5 of a reply, in hex.  Record streams carry checksums of their own. */
@@ -322,12 +281,8 @@ is_damaged(const OdpsTransfer *transfer)
 }
 
 int
-odps_assess(OdpsRequest *request, const OdpsTransfer *transfer, const OdpsCredentials *credentials,
-			const char *signature)
+odps_assess(OdpsRequest *request, const OdpsTransfer *transfer, const OdpsCredentials *credentials)
 {
-	/* The id is hidden too: where id and key are swapped, it is the secret. */
-	const char *secrets[] = {credentials->id, credentials->key, credentials->token, signature,
-							 request->client->proxy};
 	const char *request_id = odps_transfer_header(transfer, "x-odps-request-id");
 	const char *message;
 	ErrorBody body = {0};
@@ -336,7 +291,7 @@ odps_assess(OdpsRequest *request, const OdpsTransfer *transfer, const OdpsCreden
 	request->status = transfer->status;
 	request->reply = transfer->reply;
 	if (request_id)
-		request->request_id = censor(request_id, secrets, lengthof(secrets), MAX_CODE_SIZE);
+		request->request_id = odps_censor(request_id, credentials);
 
 	if (transfer->result != CURLE_OK)
 	{
@@ -345,7 +300,7 @@ odps_assess(OdpsRequest *request, const OdpsTransfer *transfer, const OdpsCreden
 	}
 	else if (!request->to_tunnel && is_damaged(transfer))
 	{
-		verdict = (Verdict) BROKEN;
+		verdict = (Verdict){BROKEN};
 		message = "the reply does not match its checksum";
 	}
 	else if (request->status / 100 == 2)
@@ -354,34 +309,24 @@ odps_assess(OdpsRequest *request, const OdpsTransfer *transfer, const OdpsCreden
 	{
 		body.xml = odps_xml_parse(request->reply.data, request->reply.len);
 		body.json = odps_json_parse(request->reply.data, request->reply.len);
-		request->code =
-			censor(error_field(body, "Code"), secrets, lengthof(secrets), MAX_CODE_SIZE);
-		if (!request_id)
-			request->request_id =
-				censor(error_field(body, "RequestId"), secrets, lengthof(secrets), MAX_CODE_SIZE);
-		message = error_field(body, "Message");
-
-		/* The tunnel sometimes puts the first half of the message where the code belongs. */
-		if (strchr(request->code, ' '))
-			message = psprintf("%s %s", request->code, message);
-		else if (message[0] == '\0')
-			message = psprintf("the endpoint answered with HTTP status %d", request->status);
+		message = read_error(request, body, credentials);
 		verdict = judge_reply(request);
 	}
 
 	request->failure = verdict.failure;
-	request->message = censor(message, secrets, lengthof(secrets), MAX_MESSAGE_SIZE);
+	request->message = odps_censor(message, credentials);
 	request->sqlstate = odps_message_sqlstate(request->message, verdict.sqlstate);
-	request->hint = odps_remedy(request, transfer->result, credentials);
+	request->hint = odps_remedy(request, transfer, credentials);
 
 	/* Only the service's own refusal shows that it did nothing. */
 	if (transfer->sent &&
-		(transfer->result != CURLE_OK || verdict.failure == ODPS_FAILURE_TRANSIENT))
+		(transfer->result != CURLE_OK ||
+		 (verdict.failure == ODPS_FAILURE_TRANSIENT && !odps_failure_asks_for_v2(request))))
 		request->in_doubt = true;
-	return requested_pause_ms(transfer, body);
+	return requested_pause_ms(request, transfer, body);
 }
 
-/* "error code X, HTTP status 403, request id Y", as far as they are known. */
+/* "endpoint E, HTTP status 403, error code X, request id Y", as far as they are known. */
 static char *
 references(const OdpsRequest *request)
 {
@@ -404,10 +349,7 @@ odps_request_describe(const OdpsRequest *request)
 	return psprintf("%s (%s)", request->message, references(request));
 }
 
-static void raise_failure(const OdpsRequest *request, int sqlstate, const char *cause,
-						  const char *hint) __attribute__((noreturn));
-
-static void
+pg_noreturn static void
 raise_failure(const OdpsRequest *request, int sqlstate, const char *cause, const char *hint)
 {
 	ereport(ERROR, errcode(sqlstate), errmsg("could not %s: %s", request->action, cause),
@@ -426,5 +368,5 @@ void
 odps_reply_malformed(const OdpsRequest *request, const char *what)
 {
 	raise_failure(request, ERRCODE_PROTOCOL_VIOLATION, psprintf("the reply has no valid %s", what),
-				  odps_endpoint_remedy(request->client));
+				  odps_stranger_remedy(request->client));
 }

@@ -16,7 +16,7 @@
  * pause in ms that the service asks for before a retry, or 0.
  */
 extern int odps_assess(OdpsRequest *request, const OdpsTransfer *transfer,
-					   const OdpsCredentials *credentials, const char *signature);
+					   const OdpsCredentials *credentials);
 
 /* Whether the failure is one that an endpoint without V4 signatures answers. */
 extern bool odps_failure_asks_for_v2(const OdpsRequest *request);

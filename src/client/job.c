@@ -12,6 +12,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
+#include "client/censor.h"
 #include "client/failure.h"
 #include "client/job.h"
 #include "client/quote.h"
@@ -42,6 +43,7 @@ typedef struct Job
 	const char *maxqa_connection; /* NULL for an ordinary job */
 	const char *maxqa_cookie;
 	bool needs_stop; /* it is ours, and may be running */
+	bool may_write;	 /* it is not safe to run twice, and its outcome is still unknown */
 } Job;
 
 static Job *current_job;
@@ -123,6 +125,11 @@ end_job(void)
 					: errmsg("could not stop a MaxCompute job whose submission was not answered"),
 				errhint("It may still be running in project %s. Stop it in the MaxCompute console.",
 						job->project));
+	else if (job->may_write && job->instance_id)
+		ereport(WARNING, errcode(ERRCODE_TRANSACTION_RESOLUTION_UNKNOWN),
+				errmsg("MaxCompute job %s may have taken effect", job->instance_id),
+				errdetail("A job can still succeed after it has been asked to stop."),
+				errhint("Look at the jobs of project %s before you run it again.", job->project));
 	MemoryContextDelete(job->context);
 }
 
@@ -173,6 +180,17 @@ begin_job(const OdpsClient *client, const char *project)
 	return job;
 }
 
+/* An ordinary error would invite the user to run the statement again. */
+pg_noreturn static void
+report_unknown_outcome(Job *job, const OdpsRequest *request)
+{
+	job->may_write = false;
+	ereport(ERROR, errcode(ERRCODE_TRANSACTION_RESOLUTION_UNKNOWN),
+			errmsg("it is unknown whether MaxCompute ran the statement"),
+			errdetail("Could not %s: %s.", request->action, odps_request_describe(request)),
+			errhint("Look at the jobs of project %s before you run it again.", job->project));
+}
+
 /* Returns the Instance element if the job ended at once, or else NULL. */
 static const OdpsXml *
 submit(Job *job, const OdpsJobSpec *spec)
@@ -186,13 +204,11 @@ submit(Job *job, const OdpsJobSpec *spec)
 	request->retry = spec->writes ? ODPS_RETRY_UNDELIVERED : ODPS_RETRY_IDEMPOTENT;
 	odps_request_start(request);
 	job->needs_stop = true;
+	job->may_write = spec->writes;
 	if (!odps_request_finish(request, ODPS_WAIT_JOB) && request->in_doubt && spec->writes)
 	{
 		job->needs_stop = false;
-		ereport(ERROR, errcode(ERRCODE_TRANSACTION_RESOLUTION_UNKNOWN),
-				errmsg("it is unknown whether MaxCompute ran the statement"),
-				errdetail("Its submission was not answered: %s.", odps_request_describe(request)),
-				errhint("Look at the jobs of project %s before you run it again.", job->project));
+		report_unknown_outcome(job, request);
 	}
 	odps_request_check(request);
 
@@ -214,7 +230,8 @@ ask(Job *job, const char *flag, int delay_ms)
 	odps_request_param(request, flag, "");
 	request->hold_ms = strcmp(flag, "instancestatus") == 0 ? LONG_POLL_MS : 0;
 	odps_request_start_after(request, delay_ms);
-	odps_request_finish(request, ODPS_WAIT_JOB);
+	if (!odps_request_finish(request, ODPS_WAIT_JOB) && job->may_write)
+		report_unknown_outcome(job, request);
 	keep_cookie(job, request);
 	return odps_reply_xml(request, "Instance");
 }
@@ -225,6 +242,13 @@ has_status(const OdpsXml *element, const char *expected)
 	const char *status = odps_xml_text(element, "Status");
 
 	return status && pg_strcasecmp(status, expected) == 0;
+}
+
+static bool
+has_ended(const OdpsXml *task)
+{
+	return has_status(task, "Success") || has_status(task, "Failed") ||
+		   has_status(task, "Cancelled");
 }
 
 static const OdpsXml *
@@ -315,6 +339,17 @@ task_result(Job *job, const OdpsXml *task)
 	return printed;
 }
 
+/* It is plain text, or an Error element like that of a refused request. */
+static const char *
+task_error(Job *job, const OdpsXml *task)
+{
+	const char *printed = task_result(job, task);
+	const char *utf8 = odps_to_utf8(printed);
+	const char *message = odps_xml_text(odps_xml_parse(utf8, strlen(utf8)), "Message");
+
+	return message ? message : printed;
+}
+
 static void
 check_task(Job *job, const OdpsXml *task)
 {
@@ -323,7 +358,7 @@ check_task(Job *job, const OdpsXml *task)
 
 	if (has_status(task, "Success"))
 		return;
-	message = odps_trim(task_result(job, task));
+	message = odps_censor(task_error(job, task), odps_credentials(job->client));
 	if (message[0] == '\0')
 		message = psprintf("its status is %s", status ? status : "unknown");
 	ereport(ERROR, errcode(odps_message_sqlstate(message, ERRCODE_FDW_ERROR)),
@@ -340,16 +375,14 @@ finish_job(Job *job, const OdpsXml *instance, Oid relid, MemoryContext caller)
 {
 	OdpsJob *outcome;
 
-	odps_progress_report(&(OdpsProgress){.phase = ODPS_PHASE_JOB,
-										 .relid = relid,
-										 .rows_total = -1,
-										 .bytes_total = -1,
-										 .instance_id = job->instance_id});
+	odps_progress_phase(ODPS_PHASE_JOB, relid, job->instance_id);
 	if (!instance)
 		instance = await_end(job);
 	job->needs_stop = false;
 
 	instance = with_final_tasks(job, instance);
+	if (has_ended(first_task(instance)))
+		job->may_write = false;
 	check_task(job, first_task(instance));
 	for (const OdpsXml *task = odps_xml_next(first_task(instance)); task;
 		 task = odps_xml_next(task))

@@ -27,7 +27,7 @@ typedef struct OdpsJobSpec
 	List *settings;		 /* DefElems with String values; the last of a name wins */
 	OdpsNaming naming;
 	const char *default_schema; /* for unqualified names, or NULL */
-	bool writes;				/* not safe to run twice: a lost submit raises 08007 */
+	bool writes;				/* not safe to run twice: losing track of it raises 08007 */
 	Oid relid;					/* for odps_stat_progress, or InvalidOid */
 } OdpsJobSpec;
 

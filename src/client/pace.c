@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "common/pg_prng.h"
-#include "portability/instr_time.h"
 
 #include "client/pace.h"
 
@@ -38,19 +37,11 @@ typedef struct Pacer
 	int64 used_ms;
 	int64 granted; /* with no gap as long as the window */
 	int64 granted_ms;
-	int64 next_probe_ms; /* 0 unless the latest answer was a refusal */
+	int64 granted_attended_ms; /* the same moment, by odps_attended_ms */
+	int64 next_probe_ms;	   /* 0 unless the latest answer was a refusal */
 } Pacer;
 
 static Pacer pacers[PACER_COUNT];
-
-int64
-odps_now_ms(void)
-{
-	instr_time now;
-
-	INSTR_TIME_SET_CURRENT(now);
-	return (int64) INSTR_TIME_GET_MILLISEC(now);
-}
 
 /* The key's pacer, which takes the place of the one longest unused if it is new. */
 static Pacer *
@@ -75,7 +66,7 @@ find_pacer(OdpsPaceKey key)
 static int
 next_delay(OdpsBackoff *backoff, const OdpsClient *client, int64 patience_ms)
 {
-	int64 now_ms = odps_now_ms();
+	int64 now_ms = odps_attended_ms();
 	int64 ceiling_ms = Min(FIRST_DELAY_MS << Min(backoff->failures, 16), MAX_DELAY_MS);
 	int64 delay_ms =
 		(int64) pg_prng_uint64_range(&pg_global_prng_state, ceiling_ms / 2, ceiling_ms);
@@ -125,6 +116,7 @@ odps_pace_granted(OdpsPaceKey key)
 		pacer->granted = 0;
 	pacer->granted++;
 	pacer->granted_ms = pacer->used_ms;
+	pacer->granted_attended_ms = odps_attended_ms();
 	pacer->next_probe_ms = 0;
 }
 
@@ -142,7 +134,7 @@ odps_pace_refused(OdpsPaceKey key, OdpsBackoff *backoff, const OdpsRequest *requ
 		pacer->next_probe_ms = pacer->used_ms + FIRST_DELAY_MS;
 
 	/* While others of its kind get through, this request is only waiting its turn. */
-	backoff->since_ms = Max(backoff->since_ms, pacer->granted_ms);
+	backoff->since_ms = Max(backoff->since_ms, pacer->granted_attended_ms);
 
 	/*
 	 * If our own requests filled the window, the refusals will end when it has passed.  That is

@@ -139,6 +139,16 @@ odps_progress_report(const OdpsProgress *progress)
 	showing = true;
 }
 
+void
+odps_progress_phase(OdpsPhase phase, Oid relid, const char *instance_id)
+{
+	odps_progress_report(&(OdpsProgress){.phase = phase,
+										 .relid = relid,
+										 .rows_total = -1,
+										 .bytes_total = -1,
+										 .instance_id = instance_id});
+}
+
 bool
 odps_progress_read(const PgBackendStatus *backend, OdpsProgress *progress)
 {

@@ -50,6 +50,9 @@ typedef struct OdpsProgress
 extern void odps_progress_report(const OdpsProgress *progress);
 extern void odps_progress_clear(void);
 
+/* Reports a phase that has nothing to count. */
+extern void odps_progress_phase(OdpsPhase phase, Oid relid, const char *instance_id);
+
 /* Reads another backend's row from its status entry; false if it has none. */
 extern bool odps_progress_read(const PgBackendStatus *backend, OdpsProgress *progress);
 

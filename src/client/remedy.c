@@ -12,6 +12,8 @@
 #include "client/reply.h"
 #include "client/sign.h"
 
+#define HTTP_PROXY_AUTHENTICATION_REQUIRED 407
+
 static const struct
 {
 	CURLcode result;
@@ -19,7 +21,8 @@ static const struct
 } transport_hints[] = {
 	{CURLE_COULDNT_RESOLVE_HOST,
 	 "Check the host name of the endpoint. Names under aliyun-inc.com resolve only inside Alibaba Cloud."},
-	{CURLE_COULDNT_RESOLVE_PROXY, "Check the server option proxy."},
+	{CURLE_URL_MALFORMAT,
+	 "Check the host and port of the endpoint, and that no invisible character was pasted with them."},
 	{CURLE_COULDNT_CONNECT,
 	 "Check the host and port of the endpoint, and that the database server can reach it. The server option proxy sets a proxy."},
 	{CURLE_OPERATION_TIMEDOUT,
@@ -77,11 +80,29 @@ odps_endpoint_remedy(const OdpsClient *client)
 		return tunnel_as_service_remedy();
 	if (region && !pg_str_endswith(service, "/api"))
 		return missing_api_remedy(client);
-	if (region && client->region && strcmp(region, client->region) != 0)
-		return psprintf(
-			"The server option region is \"%s\", but odps_endpoint is in region \"%s\".",
-			client->region, region);
 	return NULL;
+}
+
+const char *
+odps_stranger_remedy(const OdpsClient *client)
+{
+	const char *slip = odps_endpoint_remedy(client);
+
+	return slip
+			   ? slip
+			   : "Something other than MaxCompute may have answered. Check the server's endpoints and any proxy.";
+}
+
+/* A host's name only suggests its region, so a difference counts once a signature has failed. */
+static const char *
+region_remedy(const OdpsClient *client)
+{
+	const char *region = client->odps_endpoint ? odps_endpoint_region(client->odps_endpoint) : NULL;
+
+	if (!region || !client->region || strcmp(region, client->region) == 0)
+		return NULL;
+	return psprintf("The server option region is \"%s\", but odps_endpoint is in region \"%s\".",
+					client->region, region);
 }
 
 static const char *
@@ -123,6 +144,8 @@ authentication_remedy(const OdpsRequest *request, const OdpsCredentials *credent
 		return odps_clock_remedy(ahead_s);
 	if (starts_with(request->code, "RequestTimeTooSkew"))
 		return "The database server's clock is off. Set the clock, for example with NTP.";
+	if (!slip)
+		slip = region_remedy(request->client);
 	if (slip)
 		return slip;
 	if (odps_request_failed_with(request, "SignatureNotMatch"))
@@ -172,16 +195,29 @@ odps_answered_by_wrong_service(const OdpsRequest *request)
 	return refused_without_api(request) && odps_json_parse(request->reply.data, request->reply.len);
 }
 
+/* Through a proxy, libcurl connects to nothing else, and fails first if the proxy turns it away. */
+static bool
+stopped_at_proxy(const OdpsRequest *request, const OdpsTransfer *transfer)
+{
+	return request->client->proxy &&
+		   (request->status == HTTP_PROXY_AUTHENTICATION_REQUIRED ||
+			(!transfer->sent && request->failure == ODPS_FAILURE_TRANSIENT &&
+			 transfer->result != CURLE_SSL_CONNECT_ERROR));
+}
+
 const char *
-odps_remedy(const OdpsRequest *request, CURLcode result, const OdpsCredentials *credentials)
+odps_remedy(const OdpsRequest *request, const OdpsTransfer *transfer,
+			const OdpsCredentials *credentials)
 {
 	const char *slip = odps_endpoint_remedy(request->client);
 
 	if (slip)
 		return slip;
+	if (stopped_at_proxy(request, transfer))
+		return "Check the host, port, user and password in the server option proxy, and that the proxy may reach the endpoint.";
 	for (size_t i = 0; i < lengthof(transport_hints); i++)
 	{
-		if (result == transport_hints[i].result)
+		if (transfer->result == transport_hints[i].result)
 			return transport_hints[i].hint;
 	}
 	if (odps_answered_by_wrong_service(request))
@@ -198,5 +234,7 @@ odps_remedy(const OdpsRequest *request, CURLcode result, const OdpsCredentials *
 		return quota_remedy(request);
 	if (request->failure == ODPS_FAILURE_DENIED)
 		return "Ask the project's owner for the permission that the message names, and check the project's IP allow-list.";
+	if (request->status / 100 == 4 && request->code[0] == '\0')
+		return odps_stranger_remedy(request->client);
 	return NULL;
 }

@@ -11,7 +11,7 @@
 #include "client/transfer.h"
 
 /* For a failed request whose outcome is filled in. */
-extern const char *odps_remedy(const OdpsRequest *request, CURLcode result,
+extern const char *odps_remedy(const OdpsRequest *request, const OdpsTransfer *transfer,
 							   const OdpsCredentials *credentials);
 
 /* Whether a request to odps_endpoint was refused in the way of a tunnel. */
@@ -19,6 +19,9 @@ extern bool odps_answered_by_wrong_service(const OdpsRequest *request);
 
 /* A slip that shows in the settings alone. */
 extern const char *odps_endpoint_remedy(const OdpsClient *client);
+
+/* For a reply that does not look like MaxCompute's. */
+extern const char *odps_stranger_remedy(const OdpsClient *client);
 
 /* The service refuses a request whose date is further off than this. */
 #define ODPS_MAX_CLOCK_SKEW_S 900

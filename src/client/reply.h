@@ -11,6 +11,7 @@
 #define ODPS_CLIENT_REPLY_H
 
 #include "client/request.h"
+#include "compat.h"
 
 typedef struct OdpsJson OdpsJson;
 typedef struct OdpsXml OdpsXml;
@@ -20,8 +21,7 @@ extern const OdpsJson *odps_reply_json(const OdpsRequest *request);
 extern const OdpsXml *odps_reply_xml(const OdpsRequest *request, const char *root);
 
 /* Raises a protocol violation: the reply lacks or garbles "what". */
-extern void odps_reply_malformed(const OdpsRequest *request, const char *what)
-	__attribute__((noreturn));
+pg_noreturn extern void odps_reply_malformed(const OdpsRequest *request, const char *what);
 
 /* Parse UTF-8 text; NULL if it is malformed. */
 extern const OdpsJson *odps_json_parse(const char *data, size_t size);

@@ -27,6 +27,7 @@
 #include "nodes/pg_list.h"
 
 #include "client/client.h"
+#include "client/clock.h"
 #include "client/progress.h"
 
 /* The largest reply that is buffered whole. */
@@ -73,7 +74,7 @@ typedef enum OdpsRateLimit
 typedef struct OdpsBackoff
 {
 	int failures;
-	int64 since_ms;
+	int64 since_ms; /* by odps_attended_ms */
 } OdpsBackoff;
 
 typedef struct OdpsRequest
@@ -95,11 +96,11 @@ typedef struct OdpsRequest
 	const char *code;		/* the service's error code, or "" */
 	const char *message;	/* the cause, free of secrets, or "" */
 	const char *request_id; /* or "" */
-	int sqlstate;
-	const char *hint;	  /* a remedy, or NULL */
-	bool in_doubt;		  /* a failed attempt may have taken, or may yet take, effect */
-	int64 paced_ms;		  /* time spent waiting after throttling */
-	StringInfoData reply; /* the body, unless it is streamed */
+	int sqlstate;			/* 0 after a success */
+	const char *hint;		/* a remedy, or NULL */
+	bool in_doubt;			/* a failed attempt may have taken, or may yet take, effect */
+	int64 paced_ms;			/* time spent waiting after throttling */
+	StringInfoData reply;	/* the body, unless it is streamed */
 } OdpsRequest;
 
 /*
@@ -202,9 +203,6 @@ extern bool odps_request_failed_with(const OdpsRequest *request, const char *cod
  * has passed since the first.  Counts a retry in the client's stats.
  */
 extern int odps_backoff_next(OdpsBackoff *backoff, const OdpsClient *client);
-
-/* A monotonic clock. */
-extern int64 odps_now_ms(void);
 
 /*
  * For abort callbacks.  Calls "work" in a scratch memory context, waits for the

@@ -37,6 +37,7 @@ typedef struct OdpsRequestState
 	int64 due_ms;
 	int64 paced_since_ms; /* 0 unless it is waiting because of throttling */
 	OdpsBackoff backoff;
+	int rereads; /* of a credentials file that was unusable, in a row */
 	bool tries_v2;
 	bool best_effort;
 
@@ -45,7 +46,6 @@ typedef struct OdpsRequestState
 	int64 launched_ms;
 	OdpsCredentials *credentials;
 	const char *region;
-	const char *signature;
 	OdpsTransfer *transfer;
 	int64 counted_sent; /* what the client's stats include already */
 	int64 counted_received;

@@ -104,8 +104,8 @@ derive_v4_key(const char *secret, const char *day, const char *region)
 }
 
 List *
-odps_sign(const OdpsCredentials *credentials, const char *region, const char *method,
-		  const char *path, List *params, List *headers, const char **signature)
+odps_sign(OdpsCredentials *credentials, const char *region, const char *method, const char *path,
+		  List *params, List *headers)
 {
 	pg_time_t now = time(NULL);
 	struct pg_tm utc = *pg_gmtime(&now);
@@ -135,7 +135,7 @@ odps_sign(const OdpsCredentials *credentials, const char *region, const char *me
 	else
 		digest = hmac(EVP_sha1(), credentials->key, strlen(credentials->key), text);
 	EVP_EncodeBlock(encoded, digest.bytes, (int) digest.size);
-	*signature = (char *) encoded;
+	credentials->signature = (char *) encoded;
 
 	foreach(cell, headers)
 	{
@@ -144,7 +144,7 @@ odps_sign(const OdpsCredentials *credentials, const char *region, const char *me
 		lines = lappend(lines, psprintf("%s: %s", header->name, header->value));
 	}
 	lines = lappend(lines, psprintf("Date: %s", date));
-	lines = lappend(lines, psprintf("Authorization: ODPS %s:%s", identity, *signature));
+	lines = lappend(lines, psprintf("Authorization: ODPS %s:%s", identity, credentials->signature));
 	if (credentials->token)
 		lines = lappend(lines, psprintf("authorization-sts-token: %s", credentials->token));
 	return lines;

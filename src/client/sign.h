@@ -21,10 +21,10 @@ typedef struct OdpsPair
 /*
  * The header lines ("name: value") of a request that is sent now: "headers",
  * whose names are in lower case, with the date and the proof of identity.  A
- * NULL region selects V2.  *signature is for keeping it out of messages.
+ * NULL region selects V2.  The signature is also noted in the credentials.
  */
-extern List *odps_sign(const OdpsCredentials *credentials, const char *region, const char *method,
-					   const char *path, List *params, List *headers, const char **signature);
+extern List *odps_sign(OdpsCredentials *credentials, const char *region, const char *method,
+					   const char *path, List *params, List *headers);
 
 /* The region in a public endpoint such as service.cn-hangzhou.maxcompute..., or NULL. */
 extern char *odps_endpoint_region(const char *endpoint);

@@ -75,25 +75,36 @@ add_setting(List *settings, const char *name, const char *value)
 				 : settings;
 }
 
-static bool
-is_overridden(List *settings, int index)
+/* The last setting of each name wins, so they are written from the end. */
+static char *
+last_of_each_name(List *settings)
 {
-	const char *name = list_nth_node(DefElem, settings, index)->defname;
+	HTAB *written =
+		odps_text_hash_create("odps_fdw settings", sizeof(char *), CurrentMemoryContext);
+	StringInfoData json;
 
-	for (int i = index + 1; i < list_length(settings); i++)
+	initStringInfo(&json);
+	for (int i = list_length(settings) - 1; i >= 0; i--)
 	{
-		if (strcmp(list_nth_node(DefElem, settings, i)->defname, name) == 0)
-			return true;
+		DefElem *setting = list_nth(settings, i);
+		bool overridden;
+
+		hash_search(written, &setting->defname, HASH_ENTER, &overridden);
+		if (overridden)
+			continue;
+		if (json.len > 0)
+			appendStringInfoChar(&json, ',');
+		escape_json(&json, setting->defname);
+		appendStringInfoChar(&json, ':');
+		escape_json(&json, defGetString(setting));
 	}
-	return false;
+	return psprintf("{%s}", json.data);
 }
 
 static char *
 settings_json(const OdpsClient *client, const OdpsJobSpec *spec)
 {
 	List *settings = NIL;
-	StringInfoData json;
-	ListCell *cell;
 
 	if (!client->maxqa_quota)
 		settings = add_setting(settings, "odps.task.wlm.quota", client->compute_quota);
@@ -108,21 +119,7 @@ settings_json(const OdpsClient *client, const OdpsJobSpec *spec)
 		settings = add_setting(settings, "odps.namespace.schema", "true");
 		settings = add_setting(settings, "odps.sql.allow.namespace.schema", "true");
 	}
-
-	initStringInfo(&json);
-	foreach(cell, settings)
-	{
-		DefElem *setting = lfirst(cell);
-
-		if (is_overridden(settings, foreach_current_index(cell)))
-			continue;
-		if (json.len > 0)
-			appendStringInfoChar(&json, ',');
-		escape_json(&json, setting->defname);
-		appendStringInfoChar(&json, ':');
-		escape_json(&json, defGetString(setting));
-	}
-	return psprintf("{%s}", json.data);
+	return last_of_each_name(settings);
 }
 
 static char *

@@ -12,9 +12,11 @@
 
 #include "storage/fd.h"
 
+#include "client/clock.h"
 #include "client/connection.h"
 #include "client/transfer.h"
 
+/* Without CURLOPT_PREREQFUNCTION, nothing stops libcurl from sending a commit twice. */
 #if !CURL_AT_LEAST_VERSION(7, 80, 0)
 #error "odps_fdw needs libcurl 7.80 or later"
 #endif
@@ -27,14 +29,10 @@
 #define MAX_HEADERS_SIZE 65536
 #define BULK_BUFFER_SIZE (256L * 1024)
 
-/* A longer gap between two looks at the sockets was our absence, not the peer's silence. */
-#define MAX_ATTENDED_GAP_MS 250
-
 static CURLM *multi;
 static dlist_head running = DLIST_STATIC_INIT(running);
 static int nrunning;
 static int reserved_descriptors;
-static int64 last_advance_ms;
 
 /* A resolver thread inherits the mask, and must never run the backend's signal handlers. */
 static sigset_t
@@ -167,7 +165,7 @@ on_body_wanted(char *buffer, size_t unit, size_t count, void *arg)
 
 /*
  * When a reused connection dies unanswered, libcurl sends the request again
- * without telling anyone, whatever the method.  Only request.c can know whether
+ * without telling anyone, whatever the method.  Only attempt.c can know whether
  * that is safe, so the second sending is refused.
  */
 static int
@@ -333,16 +331,15 @@ odps_transfer_begin(const OdpsRequest *request, const char *method, const char *
 	transfer->context = CurrentMemoryContext;
 	transfer->body = body;
 	transfer->ring = ring;
-	if (request->client->stall_timeout_ms > 0)
-		transfer->stall_limit_ms = (int64) request->client->stall_timeout_ms + request->hold_ms;
+	transfer->moved_ms = odps_attended_ms();
+	transfer->stall_limit_ms = (int64) request->client->stall_timeout_ms + request->hold_ms;
 	initStringInfo(&transfer->headers);
 	initStringInfo(&transfer->reply);
 
 	transfer->easy = curl_easy_init();
 	if (!transfer->easy)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
-	if (nrunning++ == 0)
-		last_advance_ms = odps_now_ms();
+	nrunning++;
 	dlist_push_tail(&running, &transfer->node);
 	transfer->on_reset = (MemoryContextCallback){.func = release, .arg = transfer};
 	MemoryContextRegisterResetCallback(transfer->context, &transfer->on_reset);
@@ -419,12 +416,10 @@ watch_for_stall(OdpsTransfer *transfer, int64 attended_ms)
 	int64 moved = transfer->bytes_sent + transfer->bytes_received + transfer->headers.len;
 
 	if (moved != transfer->moved || transfer->paused || !transfer->sent)
-		transfer->stalled_ms = 0;
-	else
-		transfer->stalled_ms += attended_ms;
+		transfer->moved_ms = attended_ms;
 	transfer->moved = moved;
 
-	if (transfer->stall_limit_ms > 0 && transfer->stalled_ms > transfer->stall_limit_ms)
+	if (attended_ms - transfer->moved_ms > transfer->stall_limit_ms)
 		odps_transfer_abandon(transfer, CURLE_OPERATION_TIMEDOUT,
 							  "the connection was silent for longer than stall_timeout");
 }
@@ -432,8 +427,7 @@ watch_for_stall(OdpsTransfer *transfer, int64 attended_ms)
 void
 odps_transfers_advance(void)
 {
-	int64 now_ms = odps_now_ms();
-	int64 attended_ms = Min(now_ms - last_advance_ms, MAX_ATTENDED_GAP_MS);
+	int64 attended_ms = odps_attended_ms(); /* read while backing off too, so that it runs */
 	sigset_t signals;
 	CURLMcode result;
 	CURLMsg *message;
@@ -442,7 +436,6 @@ odps_transfers_advance(void)
 
 	if (nrunning == 0)
 		return;
-	last_advance_ms = now_ms;
 	signals = block_signals();
 	result = curl_multi_perform(multi, &count);
 	pthread_sigmask(SIG_SETMASK, &signals, NULL);

@@ -58,8 +58,8 @@ typedef struct OdpsTransfer
 	bool body_ended;
 	int paused; /* CURLPAUSE_* */
 	int64 stall_limit_ms;
-	int64 stalled_ms;
-	int64 moved; /* bytes either way when last looked at */
+	int64 moved;	/* bytes either way when last looked at */
+	int64 moved_ms; /* when that last changed, by odps_attended_ms */
 } OdpsTransfer;
 
 /* Whether another transfer can have a connection now. */

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import psycopg
@@ -12,9 +13,10 @@ from support.background import running
 from support.errors import raises
 from support.waiting import wait_until
 
-# Far below the minute for which the emulator stalls, and far above a loaded machine's delays.
-PROMPTLY = 10
+# Seconds.  An interrupt takes some 20 ms, or half a second more if a job's stop goes unanswered.
+PROMPTLY = 1
 
+QUERY = "SELECT * FROM odps_query('odps', 'SELECT 1L') AS t(n bigint)"
 JOB = "SELECT odps_execute('odps', 'CREATE TABLE made (id bigint)')"
 
 
@@ -64,18 +66,58 @@ def test_cancel_while_backing_off(db, table, emulator):
     assert len(emulator.requests("table.get")) == 1
 
 
+def assert_times_out(db, statement):
+    db.execute("SET statement_timeout = '1s'")
+    started = time.monotonic()
+    with raises("57014", "statement timeout"):
+        db.execute(statement)
+    assert time.monotonic() - started < 1 + PROMPTLY
+    db.execute("RESET statement_timeout")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"kind": "stall", "op": "download.create"},
+        {"kind": "stall_body", "op": "download.read"},
+        {"kind": "error", "op": "download.read", "code": "SlotExceeded"},
+    ],
+    ids=["headers", "body", "back-off"],
+)
+def test_statement_timeout_while_reading(db, table, emulator, fault):
+    name = table()
+    emulator.inject(times=0, **fault)
+    assert_times_out(db, f"SELECT * FROM {name}")
+    emulator.clear_faults()
+    assert db.value(f"SELECT sum(id) FROM {name}") == 6
+
+
+def test_statement_timeout_while_a_job_runs(db, emulator):
+    emulator.configure(job_delay=60)
+    assert_times_out(db, QUERY)
+    wait_until(lambda: emulator.jobs()[0].stop_requested)
+
+
 def test_statement_timeout_while_connecting(db, table):
     with dead_port(listening=True) as port:
         name = table(odps_endpoint=f"https://127.0.0.1:{port}/api", connect_timeout="10min")
-        db.execute("SET statement_timeout = '200ms'")
-        with running(db, f"SELECT * FROM {name}") as outcome, raises("57014"):
-            outcome.result(PROMPTLY)
+        assert_times_out(db, f"SELECT * FROM {name}")
 
 
 def test_cancel_stops_the_job(db, emulator):
     emulator.configure(job_delay=60)
     cancel_at(db, emulator, JOB, "job.status")
     wait_until(lambda: emulator.jobs()[0].stop_requested)
+
+
+@pytest.mark.parametrize(("statement", "warnings"), [(JOB, 1), (QUERY, 0)], ids=["write", "query"])
+def test_a_stopped_write_is_said_to_be_in_doubt(db, emulator, statement, warnings):
+    emulator.configure(job_delay=60)
+    cancel_at(db, emulator, statement, "job.status")
+    assert db.value("SELECT 1") == 1
+    doubts = [notice for notice in db.notices if emulator.jobs()[0].id in notice.message]
+    # On a machine too busy to answer the stop in time, the warning about that comes instead.
+    assert [n.sqlstate for n in doubts] in (["08007"] * warnings, ["HV000"])
 
 
 def test_cancel_stops_a_job_whose_submission_is_under_way(db, emulator):
@@ -102,7 +144,7 @@ def test_a_job_that_cannot_be_stopped_is_named(db, emulator):
 def test_an_error_caught_in_a_subtransaction_stops_the_job(db, emulator):
     emulator.configure(job_delay=60)
     emulator.inject("error", "job.status", code="InvalidParameter")
-    db.execute(f"DO $$ BEGIN PERFORM {JOB[7:]}; EXCEPTION WHEN fdw_error THEN NULL; END $$")
+    db.execute(f"DO $$ BEGIN PERFORM {QUERY[7:]}; EXCEPTION WHEN fdw_error THEN NULL; END $$")
     wait_until(lambda: emulator.jobs()[0].stop_requested)
 
 
@@ -120,8 +162,7 @@ def test_termination_stops_the_job(db, connect, emulator):
 def test_postmaster_death_ends_the_backend_and_stops_the_job(db, emulator, cluster):
     emulator.configure(job_delay=60)
     with cluster.standby() as standby, type(db).open(port=standby.port) as victim:
-        query = "SELECT * FROM odps_query('odps', 'SELECT 1L') AS t(n bigint)"
-        with running(victim, query) as outcome:
+        with running(victim, QUERY) as outcome:
             emulator.wait_for("job.status")
             postmaster = int((standby.data_dir / "postmaster.pid").read_text().split()[0])
             os.kill(postmaster, signal.SIGKILL)

@@ -134,5 +134,28 @@ def test_the_region_is_read_from_a_public_host_name(db, emulator, label):
         db.create_server("b", odps_endpoint=f"{endpoint}/api", region="cn-beijing", proxy=proxy.url)
         db.create_server("c", odps_endpoint=endpoint, proxy=proxy.url)
         assert_fails_at(check(db, "a"), "project", r"this one is in cn-hangzhou\)")
-        assert_fails_at(check(db, "b"), "settings", 'is in region "cn-hangzhou"')
+        assert_fails_at(check(db, "b"), "credentials", 'is in region "cn-hangzhou"')
         assert_fails_at(check(db, "c"), "settings", "must end in /api")
+
+
+def test_a_region_that_differs_from_the_host_name_may_be_right(db, emulator):
+    emulator.configure(signatures=["v4"], region="cn-hangzhou")
+    with proxy_to(REST) as proxy:
+        endpoint = "http://service.my-alias.maxcompute.aliyun.invalid/api"
+        db.create_server("s", odps_endpoint=endpoint, region="cn-hangzhou", proxy=proxy.url)
+        assert check(db, "s")["project"][0]
+
+
+def test_trouble_with_a_proxy_is_laid_at_its_door(db, emulator):
+    with dead_port(listening=False) as port:
+        assert_fails_at(
+            check(db, db.create_server("a", proxy=f"127.0.0.1:{port}")), "connection", "in the server option proxy"
+        )
+    emulator.inject("html", "project.get", status=407)
+    with proxy_to(REST) as proxy:
+        assert_fails_at(check(db, db.create_server("b", proxy=proxy.url)), "connection", "user and password")
+
+
+def test_an_answer_from_a_stranger_is_a_finding(db, emulator):
+    emulator.inject("html", "project.get", status=404)
+    assert_fails_at(check(db), "connection", "other than MaxCompute")

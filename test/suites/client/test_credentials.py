@@ -6,6 +6,7 @@ import os
 import pytest
 
 from emulator.control import ACCESS_ID, ACCESS_SECRET
+from suites.client.peers import proxy_to
 from support.background import running
 from support.errors import raises
 
@@ -39,7 +40,7 @@ UNUSABLE = {
     "two keys": (CONSOLE.encode() + b"access_key=fileSecretTwo\n", "two different values"),
     "cut json": (b'{"AccessKeyId": "fileSecretOne", "AccessKeySec', "not valid JSON"),
     "commented json": (b'// mine\n{"AccessKeyId": "fileSecretOne"}', "not valid JSON"),
-    "utf-16": (CONSOLE.encode("utf-16"), "has no id"),
+    "utf-16": (CONSOLE.encode("utf-16"), "UTF-16"),
     "other file": (b"root:fileSecretOne:0:0\n", "has no id"),
     "line break": (json.dumps(STS | {"SecurityToken": "fileSecretOne\nX: y"}).encode(), "line break"),
     "huge": (b"#" * 70000, "at most 64 kB"),
@@ -74,9 +75,11 @@ def test_an_unusable_file_is_named_and_never_quoted(read, path, cluster, content
 
 
 def test_what_is_no_file_is_refused_without_waiting(read, path):
+    os.utime(path.parent, (0, 0))
     with raises("28000", "No such file", hint="on the database server"):
         read(lent(path))
     os.mkfifo(path)
+    os.utime(path, (0, 0))
     with raises("28000", "not a regular file"):
         read(lent(path))
 
@@ -93,22 +96,27 @@ def test_a_token_that_rotates_in_mid_scan_is_picked_up(db, table, path, emulator
     assert {request.access_id for request in emulator.requests("download.read")} == {"STS.next"}
 
 
-def test_a_file_that_is_half_written_is_read_again(db, connect, table, path):
-    name = table(lent(path))
+@pytest.mark.parametrize("removed", [False, True], ids=["half written", "removed"])
+def test_a_file_that_is_being_replaced_is_read_again(db, connect, table, path, removed):
+    name, worker = table(lent(path)), connect()
     path.write_text(json.dumps(STS)[:20])
-    with running(connect(), f"SELECT sum(id) FROM {name}") as outcome:
+    if removed:
+        path.unlink()
+    with running(worker, f"SELECT sum(id) FROM {name}") as outcome:
         db.execute("SELECT pg_sleep(0.1)")
         path.write_text(json.dumps(STS))
         assert outcome.result().fetchone() == (6,)
 
 
-def test_the_environment_lends_its_keys(db, table, cluster, emulator):
+def test_the_environment_lends_its_keys_and_no_proxy(db, table, cluster, emulator):
     name = table({"id": None, "key": None, "use_environment": True})
     emulator.add_key(*STS.values())
     names = ("ACCESS_KEY_ID", "ACCESS_KEY_SECRET", "SECURITY_TOKEN")
     variables = {f"ALIBABA_CLOUD_{n}": value for n, value in zip(names, STS.values(), strict=True)}
-    with cluster.standby() as standby:
-        standby.restart(env=variables, mode="immediate")
+    with cluster.standby() as standby, proxy_to(os.environ["ODPS_ENDPOINT"]) as proxy:
+        proxies = {"http_proxy": proxy.url, "all_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}
+        standby.restart(env=variables | proxies, mode="immediate")
         with type(db).open(port=standby.port) as other:
             assert other.value(f"SELECT sum(id) FROM {name}") == 6
     assert {request.access_id for request in emulator.requests()} == {"STS.first"}
+    assert proxy.heads == []

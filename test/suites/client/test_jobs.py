@@ -81,6 +81,34 @@ def test_a_reply_cut_inside_its_headers_leaves_a_write_in_doubt(db, emulator):
         execute(db)
 
 
+@pytest.mark.parametrize("op", ["job.status", "job.tasks"])
+def test_a_write_that_cannot_be_followed_to_its_end_is_in_doubt(db, emulator, op):
+    emulator.inject("reset", op, times=0)
+    with raises("08007", "unknown whether", hint="before you run it again") as caught:
+        execute(db, server=db.create_server("s", retry_timeout="0"))
+    assert emulator.jobs()[0].id in caught.value.diag.message_detail
+
+
+def test_a_write_that_ended_either_way_leaves_no_doubt(db):
+    execute(db)
+    with raises("42P07"):
+        execute(db)
+    assert db.notices == []
+
+
+def test_a_refusal_of_v4_leaves_no_write_in_doubt(db, emulator):
+    emulator.inject("error", "job.submit", code="InternalServerError", message="need ak v3 support")
+    emulator.inject("error", "job.submit", code="Busy", status=429, nth=2)
+    assert execute(db, server=db.create_server("s", region="cn-hangzhou")) == emulator.jobs()[0].id
+
+
+def test_a_failure_given_as_xml_is_unwrapped(db, emulator):
+    error = "<Error><Code>NoSuchTable</Code><Message>ODPS-0130131: no such</Message></Error>"
+    emulator.inject("reply", "job.submit", body=finished("Failed", f"<Result><![CDATA[{error}]]></Result>"))
+    with raises("42P01", "job failed: ODPS-0130131: no such$"):
+        execute(db)
+
+
 def test_a_query_is_submitted_again_under_its_guid(db, emulator):
     emulator.inject("lost_reply", "job.submit")
     assert query(db) == 42

@@ -107,6 +107,36 @@ def test_an_owner_cannot_point_a_lent_identity_elsewhere(db, alice, cluster, emu
     assert emulator.requests() == []
 
 
+def test_a_lent_identity_ends_with_its_owners_superuser_status(db, alice, emulator):
+    db.execute(f"""
+        ALTER ROLE {alice} SUPERUSER;
+        ALTER SERVER odps OWNER TO {alice};
+        ALTER USER MAPPING FOR CURRENT_USER SERVER odps OPTIONS (DROP id, DROP key, use_environment 'true');
+        ALTER ROLE {alice} NOSUPERUSER
+    """)
+    for statement in ("SELECT * FROM t", "INSERT INTO t VALUES (4)", "SELECT odps_execute('odps', 'DROP TABLE t')"):
+        with raises("42501", "owned by a superuser"):
+            db.execute(statement)
+    assert emulator.requests() == []
+
+
+@pytest.mark.parametrize("option", ["odps_endpoint", "tunnel_endpoint", "proxy", "ca_file", "credentials_file"])
+def test_a_table_cannot_say_where_requests_go(db, option):
+    with raises("HV00D", option):
+        db.foreign_table("t", "id bigint", **{option: os.environ["ODPS_ENDPOINT"]})
+
+
+@pytest.mark.parametrize(
+    ("statement", "unneeded"),
+    [("SELECT * FROM {}", ["project", "job", "write"]), ("INSERT INTO {} VALUES (4)", ["project", "job", "download"])],
+    ids=["download", "append"],
+)
+def test_the_least_permissions_are_enough(db, table, emulator, statement, unneeded):
+    emulator.add_key("narrow", "narrowSecret", deny=unneeded)
+    name = table({"id": "narrow", "key": "narrowSecret"})
+    assert signers(db, emulator, statement.format(name)) == {"narrow"}
+
+
 SERVER_CALLS = [
     "odps_check('odps')",
     "odps_execute('odps', 'DROP TABLE t')",

@@ -61,7 +61,7 @@ def test_a_project_that_may_not_be_read_does_not_block_its_tables(read, emulator
 )
 def test_a_garbled_reply_is_a_protocol_violation(read, emulator, op, body):
     emulator.inject("reply", op, body=body)
-    with raises("08P01", "the reply has no valid", detail="request id"):
+    with raises("08P01", "the reply has no valid", detail="request id", hint="other than MaxCompute"):
         read()
 
 
@@ -98,6 +98,12 @@ def test_a_code_that_is_half_the_message_is_joined_to_it(read, emulator):
     emulator.inject("error", "download.create", code=code, message="bad range", status=400)
     with raises("HV000", "ODPS-0420411: Invalid argument - bad range"):
         read()
+
+
+@pytest.mark.parametrize("code", ["ODPS-0010000: System internal error - ", "ServiceUnavailable: busy"])
+def test_such_a_code_is_judged_by_its_start(read, emulator, code):
+    emulator.inject("error", "download.create", code=code, status=400)
+    assert read() == 6
 
 
 def test_a_message_that_the_database_cannot_hold_is_escaped(db, connect, emulator):

@@ -84,6 +84,30 @@ def test_retry_after_is_obeyed(read, emulator):
     assert repeated.started - refused.started >= 0.99
 
 
+def test_a_requested_pause_ends_with_retry_timeout(db, read, emulator):
+    emulator.inject("error", "table.get", code="Busy", status=429, headers={"Retry-After": "9" * 30}, times=0)
+    db.execute("SET statement_timeout = '5s'")
+    with raises("53000"):
+        read(retry_timeout="200ms")
+
+
+def test_a_pause_of_our_own_uses_up_no_retries(db, emulator):
+    emulator.create_tables("p", "id bigint", partitioned_by="ds string")
+    emulator.insert("p", [[1]], ["ds=1", "ds=2"])
+    db.create_server("s", retry_timeout="2s", pushdown="never", allow_full_scan=True)
+    db.foreign_table("p", "id bigint", server="s")
+    # The second partition is refused while the first, which is slow, is still being waited for.
+    emulator.inject("stall", "download.read", match="ds=1", seconds=0.3)
+    emulator.inject("error", "download.create", match="ds=2", code="SlotExceeded", times=0)
+    with db.transaction():
+        db.execute("DECLARE c CURSOR FOR SELECT id FROM p; FETCH 1 FROM c")
+        assert any(request.fault for request in emulator.requests("download.create"))
+        db.execute("SELECT pg_sleep(2.1)")
+        emulator.clear_faults()
+        emulator.inject("error", "download.create", code="SlotExceeded")
+        assert db.column("FETCH ALL FROM c") == [1]
+
+
 def test_a_rate_limit_that_we_filled_is_waited_out_beyond_retry_timeout(db, emulator):
     emulator.create_tables("p", "id bigint", partitioned_by="ds string")
     emulator.insert("p", [[1]], [f"ds={day}" for day in range(120)])

@@ -37,6 +37,7 @@ def test_each_request_has_a_debug_line_with_its_id_and_time(db, table, emulator)
     for request in emulator.requests():
         (line,) = [notice for notice in db.notices if request.request_id in notice.message]
         assert line.severity == "DEBUG" and line.message.endswith(" ms")
+        assert all(part in line.message for part in [request.method, request.path, *request.query])
 
 
 def test_secrets_that_the_service_echoes_are_hidden(db, read, emulator, cluster):
@@ -74,3 +75,13 @@ def test_a_proxy_password_is_not_shown(db, read, cluster):
     with pytest.raises(psycopg.Error) as caught:
         read(proxy="http://user:hiddenPassword@127.0.0.1:notaport")
     assert "hidden" not in everything_said(db, cluster, caught.value)
+
+
+def test_a_failed_job_hides_secrets_and_is_cut(db, emulator, cluster):
+    emulator.add_key(*MAPPING.values())
+    printed = f"bad location oss://{MAPPING['id']}:{MAPPING['key']}@bucket " + "x" * 100000
+    task = f"<Task><Status>Failed</Status><Result>{printed}</Result></Task>"
+    emulator.inject("reply", "job.submit", body=f"<Instance><Tasks>{task}</Tasks></Instance>".encode())
+    with raises("HV000", r"oss://\*\*\*:\*\*\*@bucket x{3000,4000}$"):
+        db.execute("SELECT odps_execute(%s, 'DROP TABLE t')", [db.create_server("s", MAPPING)])
+    assert "hidden" not in everything_said(db, cluster)
