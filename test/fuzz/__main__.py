@@ -1,4 +1,4 @@
-"""Runs libFuzzer, with AddressSanitizer and UBSan, on each target in turn.
+"""Runs libFuzzer, with AddressSanitizer and UBSan, on the targets: as many at a time as there are cores.
 
 A target runs inside a single-user backend of a throwaway cluster. Its corpus is kept in build/fuzz/TARGET, and an
 input that fails is left beside it; pass that to --replay to run it alone.
@@ -12,6 +12,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from fuzz.module import build, install
@@ -23,25 +25,25 @@ from support.process import give_to_server, run, server_identity
 
 RESULTS = BUILD / "fuzz"
 LIMITS = ["-max_len=4096", "-timeout=120", "-rss_limit_mb=2048", "-malloc_limit_mb=256"]
+ASAN = "detect_leaks=0:detect_stack_use_after_return=0"
 
 
-def backend(cluster: Cluster, statements: list[str]) -> subprocess.CompletedProcess[str]:
+def backend(cluster: Cluster, data_dir: Path, statements: list[str]) -> subprocess.CompletedProcess[str]:
     runtime = run("clang", f"-print-file-name=libclang_rt.asan-{platform.machine()}.so").strip()
     starter = build(cluster, "start_asan.so", libfuzzer=True)
     return subprocess.run(
-        [cluster.bindir / "postgres", "--single", "-D", cluster.data_dir, "postgres"],
+        [cluster.bindir / "postgres", "--single", "-D", data_dir, "postgres"],
         input="\n".join(statements) + "\n",
         capture_output=True,
         text=True,
         errors="replace",
         cwd=cluster.directory,
-        env=cluster.postgres.server_environment()
-        | {"LD_PRELOAD": f"{runtime} {starter}", "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0"},
+        env=cluster.postgres.server_environment() | {"LD_PRELOAD": f"{runtime} {starter}", "ASAN_OPTIONS": ASAN},
         **server_identity(),
     )
 
 
-def fuzz(cluster: Cluster, target: str, seconds: int, replay: Path | None) -> bool:
+def fuzz(cluster: Cluster, seconds: int, replay: Path | None, target: str) -> bool:
     """Work in a directory that the server may write, and bring the results back."""
     kept = RESULTS / target
     kept.mkdir(parents=True, exist_ok=True)
@@ -51,8 +53,11 @@ def fuzz(cluster: Cluster, target: str, seconds: int, replay: Path | None) -> bo
     corpus = give_to_server(shutil.copytree(kept, work / target, copy_function=shutil.copyfile))
     inputs = shutil.copyfile(replay, work / replay.name) if replay else corpus
     arguments = ["fuzz", *LIMITS, f"-max_total_time={seconds}", f"-artifact_prefix={work}/{target}-", str(inputs)]
+    data_dir = cluster.scratch() / "data"  # a single-user backend has its cluster to itself
+    run("cp", "-a", cluster.data_dir, data_dir)
     started = os.times().children_user
-    done = backend(cluster, ["SET log_min_messages = error;", f"CALL fuzz_forever('{target}', ARRAY{arguments});"])
+    statements = ["SET log_min_messages = error;", f"CALL fuzz_forever('{target}', ARRAY{arguments});"]
+    done = backend(cluster, data_dir, statements)
     shutil.rmtree(kept)
     shutil.copytree(work, RESULTS, dirs_exist_ok=True)
 
@@ -62,7 +67,7 @@ def fuzz(cluster: Cluster, target: str, seconds: int, replay: Path | None) -> bo
         print(f"{target}: {int(summary[1]):,} executions in {spent}, {summary[2]} edges, no finding", flush=True)
         return True
     report = [line for line in done.stderr.splitlines() if not re.match(r"#\d+\s", line)]
-    print(*report[-80:], sep="\n")
+    print(f"{target}:", *report[-80:], sep="\n", flush=True)
     return done.returncode == 0 and "\nExecuted " in done.stderr
 
 
@@ -70,6 +75,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="test/fuzz/run", description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"of {', '.join(SEEDS)}; by default all")
     parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="targets to run at a time")
     parser.add_argument("--replay", type=Path, metavar="FILE")
     options = parser.parse_args()
     if unknown := set(options.targets) - set(SEEDS):
@@ -77,11 +83,13 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory(prefix="odps-fuzz-") as directory:
         cluster = Cluster.create(give_to_server(Path(directory)) / "main", Postgres.find())
-        setup = backend(cluster, install(cluster, libfuzzer=True))
+        setup = backend(cluster, cluster.data_dir, install(cluster, libfuzzer=True))
         if setup.returncode != 0 or "ERROR" in setup.stderr:
             sys.exit(setup.stderr)
-        passed = [fuzz(cluster, target, options.seconds, options.replay) for target in options.targets or SEEDS]
+        with ProcessPoolExecutor(options.jobs) as pool:
+            passed = list(pool.map(partial(fuzz, cluster, options.seconds, options.replay), options.targets or SEEDS))
     return 0 if all(passed) else 1
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

@@ -28,10 +28,9 @@ find_target(const char *name)
 		const char *name;
 		Target run;
 	} targets[] = {
-		{"record", fuzz_record},
-		{"type", fuzz_type},
-		{"partition", fuzz_partition},
-		{"reply", fuzz_reply},
+		{"record", fuzz_record},	   {"compression", fuzz_compression}, {"type", fuzz_type},
+		{"partition", fuzz_partition}, {"statement", fuzz_statement},	  {"reply", fuzz_reply},
+		{"write", fuzz_write},
 	};
 
 	for (size_t i = 0; i < lengthof(targets); i++)

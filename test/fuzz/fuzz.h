@@ -8,6 +8,8 @@
 #ifndef ODPS_FUZZ_H
 #define ODPS_FUZZ_H
 
+#include "client/client.h"
+
 #define REQUIRE(condition) \
 	do \
 	{ \
@@ -31,9 +33,15 @@ take_choice(const char **data, size_t *size, int count)
 	return (uint8) * (*data)++ % count;
 }
 
+/* A client whose requests get the replies in "data", which must outlast them; see service.c. */
+extern OdpsClient *fuzz_service(const char *data, size_t size);
+
 extern void fuzz_record(const char *data, size_t size);
+extern void fuzz_compression(const char *data, size_t size);
 extern void fuzz_type(const char *data, size_t size);
 extern void fuzz_partition(const char *data, size_t size);
+extern void fuzz_statement(const char *data, size_t size);
 extern void fuzz_reply(const char *data, size_t size);
+extern void fuzz_write(const char *data, size_t size);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * grammar.c
- *		Fuzz targets for the texts that we parse: types and partition specs.
+ *		Fuzz targets for the texts that we parse: types, partition specs and users' SQL.
  */
 #include "postgres.h"
 
@@ -9,6 +9,7 @@
 
 #include "fuzz.h"
 #include "table/partition.h"
+#include "table/statement.h"
 #include "wire/type.h"
 
 /* A type's name must parse to the same type. */
@@ -54,4 +55,55 @@ fuzz_partition(const char *data, size_t size)
 		odps_partition_field(&table, key, lfirst(cell), &field);
 		REQUIRE(strcmp(odps_partition_value(&table, key, &field), lfirst(cell)) == 0);
 	}
+}
+
+/* The SQL that would be sent, or NULL if the text is refused */
+static const char *
+as_query(const char *text)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	const char *volatile sql = NULL;
+
+	PG_TRY();
+	{
+		sql = odps_statement_parse_query(text, NIL).sql;
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		if (geterrcode() == ERRCODE_INTERNAL_ERROR)
+			PG_RE_THROW();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	return sql;
+}
+
+/*
+ * What is sent must hold nothing that was hidden from the check, so checking it
+ * again changes nothing; and it must end outside any quote or comment.
+ */
+void
+fuzz_statement(const char *data, size_t size)
+{
+	bool is_settings = take_choice(&data, &size, 2);
+	const char *text = pnstrdup(data, size);
+	const char *sql;
+	const char *again;
+
+	pg_verifymbstr(text, (int) strlen(text), false);
+	if (is_settings)
+	{
+		odps_settings_parse(text);
+		return;
+	}
+
+	/* A view's text comes from the service, and may not parse. */
+	odps_statement_mentions(text, "t");
+	sql = odps_statement_parse_query(text, NIL).sql;
+	REQUIRE(pg_verifymbstr(sql, (int) strlen(sql), true));
+	again = as_query(sql);
+	REQUIRE(again != NULL && strcmp(again, sql) == 0);
+	REQUIRE(as_query(psprintf("%s; SELECT 1", sql)) == NULL);
+	REQUIRE(odps_statement_mentions(psprintf("%s `T`", sql), "t"));
 }

@@ -1,19 +1,19 @@
 """Valid inputs from which the fuzz targets' mutations start. PyODPS encodes the records."""
 
 import io
-import json
 import zlib
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
-from xml.sax.saxutils import escape
 
 import lz4.frame
 import zstandard
 from odps import types
 from odps.models import Record, TableSchema
 from odps.tunnel.io.writer import BaseRecordWriter
+
+from fuzz import conversations
 
 TYPES = """
 CREATE TYPE mood AS ENUM ('sad', 'ok');
@@ -145,77 +145,29 @@ def partition_specs() -> list[bytes]:
     return [b"ds=1,hh=2", b"/ds='1'/hh=\"08\"/", b" HH = -2 , `ds` = a b ,region=cn-hz"]
 
 
-def ok(body: str | bytes | dict[str, Any], head: str = "200") -> bytes:
-    text = json.dumps(body) if isinstance(body, dict) else body
-    return f"{head}\n\n".encode() + (text.encode() if isinstance(text, str) else text)
+def compressed_bodies() -> list[bytes]:
+    """Each after its framing and the sizes of a step's two windows."""
+    plain = stream("string", *["abc" * 9, "中文"] * 4)
+    checked = lz4.frame.compress(plain, block_checksum=True, content_checksum=True)
+    bodies = [(i, framing(plain)) for i, framing in enumerate(FRAMINGS)]
+    return [bytes([i, 6, 30]) + body * frames for i, body in [*bodies, (1, checked)] for frames in (1, 2)]
 
 
-def table_xml(definition: dict[str, Any]) -> str:
-    masks = {"columnMaskInfoList": [{"name": "v"}]}
-    return (
-        "<Table><Name>t</Name><Type>MANAGED_TABLE</Type><Comment>表</Comment>"
-        f"<TableMaskInfo>{json.dumps(masks)}</TableMaskInfo>"
-        f"<Schema>{escape(json.dumps(definition))}</Schema></Table>"
-    )
-
-
-def replies() -> list[bytes]:
-    """Conversations, each after the number of its operation in reply.c."""
-    truncation = [
-        {"leafExprDesc": {"reference": {"name": "v"}}},
-        {"leafExprDesc": {"constant": "day"}},
-        {"functionCall": {"name": "trunc_time"}},
+def statements() -> list[bytes]:
+    """A query after a zero, and settings after a one."""
+    queries = [
+        "\ufeffset odps.sql.type.system.odps2 = 'true'; -- why\r\nSELECT /*+ MAPJOIN(t) */ t.update FROM t;;",
+        "(WITH `insert` AS (SELECT 'a\\';', \"$\", R'(\\)', 1.5) /* drop */ SELECT insert(名) FROM `insert`)",
     ]
-    key = {"name": "ds", "type": "string", "hasGenerateExpression": True}
-    schema = {
-        "columns": [
-            {"name": "id", "type": "bigint", "isNullable": False, "column_id": "0"},
-            {"name": "v", "type": "array<string>", "comment": "c", "hasDefaultValue": True},
-        ],
-        "partitionKeys": [key | {"generateExpression": json.dumps(truncation)}],
-    }
-    plain = table_xml(schema | {"size": 10, "recordNum": 2, "viewText": "SELECT 1"})
-    reserved = {"Transactional": "true", "PrimaryKey": ["id"], "HasRowAccessPolicy": False}
-    extended = table_xml({"Reserved": json.dumps(reserved)})
-    project = (
-        "<Project><Properties><Property><Name>odps.sql.timezone</Name><Value>UTC</Value>"
-        "</Property><Property><Name>READ_TABLE_MAX_ROW</Name><Value>10000</Value></Property>"
-        "</Properties></Project>"
-    )
-    partition = (
-        '<Partition><Column Name="ds" Value="1"/><PartitionSize>5</PartitionSize>'
-        "<CreationTime>1767196800</CreationTime></Partition>"
-    )
-    pages = [ok(f"<Partitions><Marker>{m}</Marker>{partition}</Partitions>") for m in ("1", "")]
-    instance = (
-        '<Instance><Name>1</Name><Status>Terminated</Status><Tasks><Task Type="SQL">'
-        '<Status>Success</Status><Result Transform="Base64">b2s=</Result></Task></Tasks></Instance>'
-    )
-    job = [ok("", "201\nLocation: http://127.0.0.1:1/instances/1"), *[ok(instance)] * 3]
-    failed = instance.replace("Success", "Failed").replace("b2s=", "T0RQUy0wMTMwMTMxOng=")
-    session = {"DownloadID": "1", "Status": "normal", "RecordCount": 2, "Schema": schema}
-    route = ok("127.0.0.1:1")
-    body = stream("bigint", 1, 2)
-    busy = ok({"Code": "SlotExceeded", "HoldClientMillis": 5}, "429\nRetry-After: 0")
-    refused = ok("<Error><Code>NoSuchObject</Code><Message>m</Message></Error>", "404")
-    conversations = [
-        (0, [busy, ok("<html>Bad gateway</html>", "502"), ok(project)]),
-        (1, [ok(plain), ok(extended), *pages]),
-        (1, [refused, refused]),
-        (2, [ok(f"<Tables><Marker/>{plain}</Tables>")] * 2),
-        (3, [ok(session)]),
-        (4, job),
-        (4, [job[0], *[ok(failed)] * 3]),
-        (5, [ok({"connInfo": "c"}), *job]),
-        (6, [route, ok(session | {"Status": "initiating"}), ok(session), ok(body)]),
-        (6, [route, ok(session), ok(body[:5]), ok(zlib.compress(body), "200\nContent-Encoding: deflate")]),
-    ]
-    return [bytes([operation]) + b"\n~\n".join(answers) for operation, answers in conversations]
+    return [*(b"\0" + query.encode() for query in queries), b"\1set a.b = 'x;y'; c=1\r\n-- d\nodps.e=\"f\""]
 
 
 SEEDS: dict[str, Callable[[], list[bytes]]] = {
     "record": records,
+    "reply": lambda: conversations.reads(stream("bigint", 1, 2)),
+    "write": conversations.writes,
+    "compression": compressed_bodies,
+    "statement": statements,
     "type": type_texts,
     "partition": partition_specs,
-    "reply": replies,
 }

@@ -4,14 +4,17 @@ import random
 
 import pytest
 
+from fuzz.module import install
 from fuzz.seeds import MAPPINGS, SEEDS, records
 
-INPUTS = {"record": 30_000, "type": 5_000, "partition": 5_000, "reply": 3_000}
+INPUTS = {"record": 30_000}
 TELLING_BYTES = b"\x00\x01\x7f\x80\xff09.-e ,=/<>`'\"\n"
 
 
 @pytest.fixture(scope="module")
-def outcomes(module_db, test_module):
+def outcomes(module_db, main_cluster):
+    for statement in install(main_cluster):
+        module_db.execute(statement)
     query = "SELECT fuzz_input(%s, input) FROM unnest(%b::bytea[]) input"
     return lambda target, inputs: module_db.column(query, (target, inputs))
 
@@ -30,7 +33,7 @@ def mutate(rng, seed):
 @pytest.mark.parametrize("target", SEEDS)
 def test_mutations_give_a_result_or_an_ordinary_error(outcomes, target):
     rng, seeds = random.Random(target), SEEDS[target]()
-    inputs = [mutate(rng, rng.choice(seeds)) for _ in range(INPUTS[target])]
+    inputs = [mutate(rng, rng.choice(seeds)) for _ in range(INPUTS.get(target, 5_000))]
     results = outcomes(target, inputs)
     assert [(i.hex(), r) for i, r in zip(inputs, results, strict=True) if r and r.startswith("XX000")][:5] == []
     assert results.count(None) > len(inputs) // 20
@@ -38,7 +41,8 @@ def test_mutations_give_a_result_or_an_ordinary_error(outcomes, target):
 
 def test_the_seeds_reach_their_goals(outcomes):
     """Seeds that went stale would leave the fuzzer at the first check."""
-    states = [result and result[:5] for result in outcomes("reply", SEEDS["reply"]())]
-    assert states == [None, None, "42704", None, None, None, "42P01", None, None, None]
-    assert outcomes("partition", SEEDS["partition"]()) == [None] * 3
+    errors = {"reply": ["42704", "28000", "42P01"], "write": ["08007", "08006"]}
+    for target in SEEDS.keys() - {"record", "type"}:
+        results = outcomes(target, SEEDS[target]())
+        assert [result[:5] for result in results if result] == errors.get(target, []), (target, results)
     assert outcomes("record", records()[: 2 * len(MAPPINGS) : 2]).count(None) > 0.8 * len(MAPPINGS)
