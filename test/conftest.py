@@ -9,7 +9,8 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, TextIO
 
 import pytest
 
@@ -61,6 +62,21 @@ def cluster(main_cluster: Cluster) -> Iterator[Cluster]:
     if CRASH.search(log := main_cluster.log()):
         main_cluster.restart(mode="immediate")
         pytest.fail(f"the server crashed:\n{log[-8000:]}", pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def emulator_log() -> Iterator[TextIO]:
+    with open(Path(os.environ["SANDBOX_DIR"]) / "emulator.log", errors="replace") as log:
+        yield log
+
+
+@pytest.fixture(autouse=True)
+def emulator_is_sound(emulator_log: TextIO) -> Iterator[None]:
+    """A bug in the emulator reaches the extension as an error, which must not pass for the one that a test expects."""
+    emulator_log.read()
+    yield
+    if "the emulator failed on" in (log := emulator_log.read()):
+        pytest.fail(log[-8000:], pytrace=False)
 
 
 @pytest.fixture(scope="module")

@@ -16,9 +16,7 @@ def exit_at_end_of_input() -> None:
 
 
 def main() -> None:
-    """Listen first and load the service afterwards: early clients wait in the backlog, so start-up
-    costs nothing.
-    """
+    """Listen first and load the service afterwards: early clients wait in the backlog, so start-up costs nothing."""
     parser = argparse.ArgumentParser(prog="python -m emulator", description=__doc__)
     parser.add_argument("--watch-stdin", action="store_true", help="also exit when standard input is closed")
     if parser.parse_args().watch_stdin:

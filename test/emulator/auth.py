@@ -56,8 +56,5 @@ def authenticate(state: State, request: Request, resource: str) -> Key:
     )
     expected = signer.calc_auth_str(text, region and (state.settings["region"] or region))
     if headers["authorization"] != expected:
-        raise ServiceError(
-            "SignatureNotMatch",
-            "ODPS-0410042:Invalid signature value - User signature dose not match",
-        )
+        raise ServiceError("SignatureNotMatch", "ODPS-0410042:Invalid signature value - User signature dose not match")
     return key

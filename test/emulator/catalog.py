@@ -34,9 +34,7 @@ DEFAULT_PROPERTIES = {
 }
 
 PartitionValues = tuple[str, ...]
-"""A partition's key values as text, in key order; empty for the one partition of an unpartitioned
-table.
-"""
+"""A partition's key values as text, in key order; empty for the one partition of an unpartitioned table."""
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,11 @@ from typing import Any
 import lz4.frame
 import zstandard
 
-_LZ4 = (
-    lambda data: lz4.frame.compress(data, block_linked=False, store_size=False),
-    lz4.frame.LZ4FrameDecompressor,
-)
+_LZ4 = (lambda data: lz4.frame.compress(data, block_linked=False, store_size=False), lz4.frame.LZ4FrameDecompressor)
 # For each name, a compressor and a maker of decompressors.
 CODECS: dict[str, tuple[Callable[[bytes], bytes], Callable[[], Any]]] = {
     "deflate": (lambda data: zlib.compress(data, 1), zlib.decompressobj),
-    "zstd": (
-        lambda data: zstandard.compress(data, 1),
-        lambda: zstandard.ZstdDecompressor().decompressobj(),
-    ),
+    "zstd": (lambda data: zstandard.compress(data, 1), lambda: zstandard.ZstdDecompressor().decompressobj()),
     "x-lz4-frame": _LZ4,
     "x-odps-lz4-frame": _LZ4,
 }

@@ -3,7 +3,7 @@
 Every request to the service has an operation name, by which the log and fault rules select it.
 Patterns are globs, and `|` separates alternatives.
 
-    project.get  project.security  tenant.get  tunnel.route  schema.list  schema.get  maxqa.connect
+    project.get  tenant.get  tunnel.route  schema.list  schema.get  maxqa.connect
     table.get  table.extended  table.list  table.batch  partition.list  partition.get
     job.submit  job.status  job.tasks  job.result  job.source  job.progress  job.stop
     download.create  download.reload  download.read        (a table)
@@ -243,9 +243,7 @@ class Control:
         return loads(body)
 
     def reset(self, keep_data: bool = False) -> None:
-        """Forget faults, settings, keys and the log and, unless `keep_data`, all but an empty
-        project `demo`.
-        """
+        """Forget faults, settings, keys and the log and, unless `keep_data`, all but an empty project `demo`."""
         self._call("reset", keep_data=keep_data)
 
     def configure(self, **settings: Unpack[Settings]) -> None:
@@ -310,16 +308,12 @@ class Control:
         self._call("project", name=name, schemas=list(schemas), properties=properties or {})
 
     def start_tls(self, certificate_file: str, key_file: str, host: str = "localhost") -> tuple[str, str]:
-        """Also listen with TLS, and return the project and tunnel endpoints, both under the name
-        `host`.
-        """
+        """Also listen with TLS, and return the project and tunnel endpoints, both under the name `host`."""
         rest, tunnel = self._call("start_tls", certificate_file=certificate_file, key_file=key_file, host=host)
         return rest, tunnel
 
     def sql(self, text: str, project: str = PROJECT, settings: dict[str, str] | None = None) -> list[list[Any]]:
-        """Run a script at once, with full scans allowed and no trace in the log, and return its
-        rows.
-        """
+        """Run a script at once, with full scans allowed and no trace in the log, and return its rows."""
         return list(self._call("sql", text=text, project=project, settings=settings or {}))
 
     def create_tables(
@@ -355,16 +349,12 @@ class Control:
         self._call("override", table=table, metadata=metadata)
 
     def insert(self, table: str, rows: Sequence[Sequence[Any]], partitions: str | Sequence[str] = "") -> None:
-        """Append these rows, which may be none, to each of the partitions, creating those that are
-        missing.
-        """
+        """Append these rows, which may be none, to each of the partitions, creating those that are missing."""
         specs = [partitions] if isinstance(partitions, str) else list(partitions)
         self._call("insert", table=table, rows=list(rows), partitions=specs)
 
     def copy(self, source: str, target: str, times: int = 1, partitions: Sequence[str] = ("",)) -> None:
-        """Append an unpartitioned table's rows to each of the target's partitions, at no cost in
-        time or memory.
-        """
+        """Append an unpartitioned table's rows to each of the target's partitions, at no cost in time or memory."""
         self._call("copy", source=source, target=target, times=times, partitions=list(partitions))
 
     def rows(self, table: str, partition: str | None = None) -> list[list[Any]]:
@@ -372,9 +362,7 @@ class Control:
         return list(self._call("rows", table=table, partition=partition))
 
     def partitions(self, table: str) -> dict[str, int]:
-        """The row count of each partition; an unpartitioned table has one, named by the empty
-        string.
-        """
+        """The row count of each partition; an unpartitioned table has one, named by the empty string."""
         return dict(self._call("partitions", table=table))
 
     def jobs(self) -> list[Job]:

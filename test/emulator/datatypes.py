@@ -50,9 +50,7 @@ _TOKEN = re.compile(r"`(?:[^`]|``)*`|[<>(),:]|[^\s<>(),:`]+")
 
 @dataclass(frozen=True)
 class DataType:
-    """A type: `params` are those in parentheses, `children` those in angle brackets, `fields` a
-    struct's names.
-    """
+    """A type: `params` are those in parentheses, `children` those in angle brackets, `fields` a struct's names."""
 
     name: str
     params: tuple[int, ...] = ()
@@ -97,10 +95,7 @@ class _Parser:
         self.tokens = _TOKEN.findall(text)[::-1]
 
     def error(self) -> ServiceError:
-        return ServiceError(
-            "InvalidParameter",
-            f"ODPS-0130071:Semantic analysis exception - invalid type {self.text}",
-        )
+        return ServiceError("InvalidParameter", f"ODPS-0130071:Semantic analysis exception - invalid type {self.text}")
 
     def take(self, *expected: str) -> str:
         if not self.tokens or (expected and self.tokens[-1] not in expected):

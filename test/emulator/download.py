@@ -118,10 +118,7 @@ def read(call: Call) -> Reply:
         if isinstance(session, DownloadSession) and call.query.get("disable_modified_check") != "true":
             current = session.table.partitions.get(session.partition)
             if current is None or current.versions[-1] is not session.version:
-                raise ServiceError(
-                    "TableModified",
-                    "The specified table has been modified since the download began.",
-                )
+                raise ServiceError("TableModified", "The specified table has been modified since the download began.")
     form = Format(
         encoding=_encoding(call),
         arrow="arrow" in call.query,

@@ -25,9 +25,7 @@ _UPLOADS = ("upload.block", "upsert.flush")
 
 @dataclass(frozen=True)
 class Site:
-    """Where a request arrived: the service, its own endpoint, and the address that tunnel routing
-    gives there.
-    """
+    """Where a request arrived: the service, its own endpoint, and the address that tunnel routing gives there."""
 
     service: str
     endpoint: str
@@ -107,16 +105,7 @@ class Exchange:
                 key.require(self.route.permission, self.resource.lstrip("/"))
             site = self.site
             return self.route.handler(
-                Call(
-                    self.state,
-                    self.request,
-                    self.names,
-                    body,
-                    key,
-                    site.endpoint,
-                    site.tunnel_address,
-                    record_limit,
-                )
+                Call(self.state, self.request, self.names, body, key, site.endpoint, site.tunnel_address, record_limit)
             )
         except ServiceError as error:
             return self._refusal(error)
@@ -167,12 +156,7 @@ class Exchange:
 
     def _send_most(self, reply: Reply) -> bytes:
         """Send all of the reply but its end, which is returned."""
-        request, fault, body, speed = (
-            self.request,
-            self.fault,
-            reply.body,
-            self.state.settings["speed"],
-        )
+        request, fault, body, speed = (self.request, self.fault, reply.body, self.state.settings["speed"])
         headers = {
             "Date": http_date(self.state.now()),
             "x-odps-request-id": request.request_id,

@@ -101,6 +101,11 @@ class FaultRules:
         for _, deliver in due:
             deliver()
 
+    def forget_late(self) -> None:
+        """Drop the postponed requests undelivered."""
+        with self._changed:
+            self._late = []
+
     def release(self) -> None:
         """Let stalled requests go on, and deliver the postponed ones."""
         with self._changed:

@@ -23,7 +23,6 @@ from emulator.projects import CONNECTION_HEADER, CONNECTION_PREFIX
 from emulator.state import Instance
 from emulator.tunnel import spec_text
 
-MAX_QUERY_BYTES = 2 << 20
 MAX_INLINE_ROWS = 10000
 COOKIE_HEADER = "x-odps-mcqa-query-cookie"
 _ELEMENT_ORDER = {
@@ -99,8 +98,6 @@ def _start(call: Call, root: ElementTree.Element) -> Instance:
     text, hints = task.findtext("Query", ""), _hints(task)
     if not text.rstrip().endswith(";"):
         raise ServiceError("InvalidParameter", "ODPS-0420061: Invalid parameter - Query must end with ';'")
-    if len(text.encode()) > MAX_QUERY_BYTES:
-        raise ServiceError("InvalidParameter", "ODPS-0420061: Invalid parameter - the query is longer than 2 MB")
     statement = sql.prepare(state.catalog, project, text, dict(hints))
 
     name = time.strftime("%Y%m%d%H%M%S") + "000g" + secrets.token_hex(5) + ("_mcqa" if maxqa else "")
@@ -122,11 +119,13 @@ def _await_undelayed(call: Call, instance: Instance) -> bool:
 
 
 def submit(call: Call) -> Reply:
-    """Start a job. With `tryWait`, or through MaxQA, a quick one is answered with its result."""
-    instance = _start(call, call.xml())
+    """Start a job. Through MaxQA, a quick one is answered with its result."""
+    # A submission that is sent again can arrive while the first is still being parsed.
+    with call.state.submitting:
+        instance = _start(call, call.xml())
     job = instance.job
     headers = {"Location": f"{call.endpoint}/projects/{job.project}/instances/{job.id}"} | _headers(instance)
-    if ("tryWait" in call.query or job.maxqa) and _await_undelayed(call, instance):
+    if job.maxqa and _await_undelayed(call, instance):
         return xml_reply(element("Instance", leaves(Status="Terminated"), _results(instance)), headers)
     return Reply(headers=headers, status=201)
 
@@ -171,11 +170,7 @@ def _results(instance: Instance) -> str:
     if job.maxqa:
         columns = [{"Name": column.name, "Type": str(column.type)} for column in result.columns]
         inline = "NO" if not is_query else "FULL" if job.rows <= MAX_INLINE_ROWS else "TRUNCATED"
-        descriptor = {
-            "IsSelect": is_query,
-            "SelectResultStatus": inline,
-            "Schema": {"Columns": columns},
-        }
+        descriptor = {"IsSelect": is_query, "SelectResultStatus": inline, "Schema": {"Columns": columns}}
         content += leaves(ResultDescriptor=json.dumps(descriptor))
     return element("Tasks", element("Task", leaves(Name=instance.task, Status=job.status), content, Type="SQL"))
 
@@ -199,12 +194,7 @@ def tasks(call: Call) -> Reply:
     """Give the task's status."""
     instance = find_instance(call)
     ended = http_date(instance.ended) if instance.done.is_set() else None
-    facts = leaves(
-        Name=instance.task,
-        StartTime=http_date(instance.started),
-        EndTime=ended,
-        Status=instance.job.status,
-    )
+    facts = leaves(Name=instance.task, StartTime=http_date(instance.started), EndTime=ended, Status=instance.job.status)
     return _instance_reply(instance, element("Tasks", element("Task", facts, Type="SQL")))
 
 

@@ -122,11 +122,7 @@ def xml_reply(root: str, headers: dict[str, str] | None = None, status: int = 20
 
 def json_reply(document: object, status: int = 200) -> Reply:
     """A reply of the tunnel."""
-    return Reply(
-        json.dumps(document, ensure_ascii=False).encode(),
-        {"Content-Type": "application/json"},
-        status,
-    )
+    return Reply(json.dumps(document, ensure_ascii=False).encode(), {"Content-Type": "application/json"}, status)
 
 
 def html_reply(status: int) -> Reply:

@@ -1,6 +1,4 @@
-"""Routes about a project as a whole: its properties, schemas, tunnel address and interactive
-quotas.
-"""
+"""Routes about a project as a whole: its properties, schemas, tunnel address and interactive quotas."""
 
 from emulator.catalog import Project
 from emulator.errors import ServiceError
@@ -21,24 +19,9 @@ def get(call: Call) -> Reply:
     """Describe the project."""
     project = _project(call)
     properties = (element("Property", leaves(Name=name, Value=value)) for name, value in project.properties.items())
-    facts = leaves(
-        Name=project.name,
-        Type="managed",
-        Comment="",
-        State="AVAILABLE",
-        TenantId="1",
-        Property="{}",
-    )
+    facts = leaves(Name=project.name, Type="managed", Comment="", State="AVAILABLE", TenantId="1", Property="{}")
     region = leaves(Region=call.state.settings["region"] or None)
     return xml_reply(element("Project", facts, region, element("Properties", properties)), _OWNERSHIP)
-
-
-def security(call: Call) -> Reply:
-    """Refuse the security configuration, which only administrators see."""
-    raise ServiceError(
-        "NoPermission",
-        f"ODPS-0420095: Access Denied - not an administrator of {_project(call).name}.",
-    )
 
 
 def tenant(_call: Call) -> Reply:
@@ -63,10 +46,7 @@ def _with_schemas(call: Call) -> Project:
 
 
 def _schema(name: str) -> str:
-    return element(
-        "Schema",
-        leaves(Name=name, Owner=OWNER, Type="managed", CreateTime=_CREATED, ModifyTime=_CREATED),
-    )
+    return element("Schema", leaves(Name=name, Owner=OWNER, Type="managed", CreateTime=_CREATED, ModifyTime=_CREATED))
 
 
 def list_schemas(call: Call) -> Reply:
@@ -83,9 +63,7 @@ def get_schema(call: Call) -> Reply:
 
 
 def connect_maxqa(call: Call) -> Reply:
-    """Give the connection string of an interactive quota, in the forms that PyODPS and the Java SDK
-    read.
-    """
+    """Give the connection string of an interactive quota, in the forms that PyODPS and the Java SDK read."""
     quota = call.names.get("quota") or call.query.get("quota", "")
     if quota not in call.state.settings["maxqa_quotas"]:
         raise ServiceError("InvalidParameter", f"ODPS-0420061: Cannot find MCQA quota {quota}")

@@ -53,11 +53,7 @@ def _tag(number: int, wire_type: int = 0) -> bytes:
 
 
 def _binary(offsets: NDArray[Any], data: NDArray[Any]) -> pa.Array:
-    buffers = [
-        None,
-        pa.py_buffer(offsets.astype(np.int32, copy=False)),
-        pa.py_buffer(np.ascontiguousarray(data)),
-    ]
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(np.ascontiguousarray(data))]
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
 
 

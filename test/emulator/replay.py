@@ -50,9 +50,7 @@ class Cache(Generic[T]):
 
 
 class _Batch:
-    """Rows that are equal to others in the same memory, so that sessions and copies of a table
-    share cache entries.
-    """
+    """Rows that are equal to others in the same memory, so that sessions and copies of a table share cache entries."""
 
     def __init__(self, rows: pa.RecordBatch, columns: Sequence[Column]) -> None:
         self.rows = rows
@@ -150,11 +148,7 @@ class Snapshot:
         columns = [self.columns[position] for position in positions]
         for index in range(bisect.bisect_right(self._starts, start) - 1, bisect.bisect_left(self._starts, end)):
             batch, base = self._batches[index], self._starts[index]
-            yield (
-                _Batch(batch.select(positions), columns),
-                max(start - base, 0),
-                min(end - base, len(batch)),
-            )
+            yield (_Batch(batch.select(positions), columns), max(start - base, 0), min(end - base, len(batch)))
 
     def body(self, start: int, count: int, positions: Sequence[int], form: Format) -> tuple[Body, bool]:
         """A range of rows with the columns at `positions`, and whether it came from the cache."""
@@ -163,6 +157,5 @@ class Snapshot:
         spans = tuple(self._spans(start, start + count, positions))
         columns = [self.columns[position] for position in positions]
         return _BODIES.get(
-            (spans, form),
-            lambda: _arrow_body(spans, columns, form) if form.arrow else _record_body(spans, form),
+            (spans, form), lambda: _arrow_body(spans, columns, form) if form.arrow else _record_body(spans, form)
         )

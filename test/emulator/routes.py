@@ -57,7 +57,6 @@ ROUTES = {
         Route("job.progress", "GET", _JOB, "instanceprogress", jobs.progress),
         Route("job.status", "GET", _JOB, "", jobs.status),
         Route("job.stop", "PUT", _JOB, "", jobs.stop),
-        Route("project.security", "GET", _PROJECT, "security_configuration", projects.security),
         Route("project.get", "GET", _PROJECT, "", projects.get, "project"),
         Route("tunnel.route", "GET", _PROJECT + "/tunnel", "service", projects.route_tunnel),
         Route("schema.list", "GET", _PROJECT + "/schemas", "", projects.list_schemas, "describe"),

@@ -41,12 +41,7 @@ class Service:
     def _start_tls(self, certificate_file: str, key_file: str, host: str) -> list[str]:
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(certificate_file, key_file)
-        return self.listen(
-            socket.create_server(("127.0.0.1", 0)),
-            socket.create_server(("127.0.0.1", 0)),
-            host,
-            tls,
-        )
+        return self.listen(socket.create_server(("127.0.0.1", 0)), socket.create_server(("127.0.0.1", 0)), host, tls)
 
     def _accept(self, listener: socket.socket, site: Site, tls: ssl.SSLContext | None) -> None:
         while True:

@@ -9,15 +9,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from emulator.catalog import Catalog, Project, Result
-from emulator.control import (
-    ACCESS_ID,
-    ACCESS_SECRET,
-    DEFAULT_SETTINGS,
-    PROJECT,
-    Job,
-    Permission,
-    Request,
-)
+from emulator.control import ACCESS_ID, ACCESS_SECRET, DEFAULT_SETTINGS, PROJECT, Job, Permission, Request
 from emulator.errors import ServiceError
 from emulator.faults import FaultRules
 from emulator.limits import Limits
@@ -77,6 +69,7 @@ class State:
     def __init__(self) -> None:
         self.catalog = Catalog()
         self.logged = threading.Condition()
+        self.submitting = threading.Lock()
         self.faults = FaultRules()
         self.instances: dict[str, Instance] = {}
         self.instances_by_guid: dict[str, Instance] = {}
@@ -87,6 +80,7 @@ class State:
     def reset(self, keep_data: bool) -> None:
         """Return to the state at start-up."""
         self.faults.clear()
+        self.faults.forget_late()
         self.settings = copy.deepcopy(DEFAULT_SETTINGS)
         self.limits = Limits(self.settings)
         self.keys = {ACCESS_ID: Key(ACCESS_SECRET)}

@@ -29,10 +29,7 @@ def _split(name: str) -> tuple[str, str, str]:
 def _describe(session: TunnelSession) -> Session:
     described = Session(session.id, session.kind, session.resource, "", session.status, False, {})
     if isinstance(session, TableSession):
-        described.table, described.partition = (
-            session.table.name,
-            spec_text(session.table, session.partition),
-        )
+        described.table, described.partition = (session.table.name, spec_text(session.table, session.partition))
     if isinstance(session, UploadSession):
         described.overwrite = session.overwrite
         described.blocks = {str(number): rows for number, rows in session.block_rows.items()}

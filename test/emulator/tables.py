@@ -75,10 +75,7 @@ def _plain_document(table: Table) -> dict[str, object]:
 
 
 def _extended_document(table: Table) -> dict[str, object]:
-    reserved: dict[str, object] = {
-        "Transactional": str(table.transactional).lower(),
-        "schema_version": "1",
-    }
+    reserved: dict[str, object] = {"Transactional": str(table.transactional).lower(), "schema_version": "1"}
     if table.primary_key:
         reserved |= {
             "PrimaryKey": table.primary_key,
@@ -90,12 +87,7 @@ def _extended_document(table: Table) -> dict[str, object]:
     if "HasRowAccessPolicy" in table.overrides:
         reserved["HasRowAccessPolicy"] = table.overrides["HasRowAccessPolicy"]
     files = sum(len(partition.rows) > 0 for partition in table.partitions.values())
-    return {
-        "PhysicalSize": _table_size(table),
-        "FileNum": files,
-        "IsArchived": False,
-        "Reserved": json.dumps(reserved),
-    }
+    return {"PhysicalSize": _table_size(table), "FileNum": files, "IsArchived": False, "Reserved": json.dumps(reserved)}
 
 
 def _envelope(call: Call, table: Table, document: dict[str, object]) -> str:
@@ -211,10 +203,5 @@ def get_partition(call: Call) -> Reply:
         "partitionRecordNum": rows,
     }
     if "extended" in call.query:
-        document = {
-            "PhysicalSize": size,
-            "FileNum": int(bool(size)),
-            "IsArchived": False,
-            "LifeCycle": -1,
-        }
+        document = {"PhysicalSize": size, "FileNum": int(bool(size)), "IsArchived": False, "LifeCycle": -1}
     return xml_reply(element("Partition", _json_schema(document)))

@@ -4,7 +4,7 @@ import json
 
 import pyarrow as pa
 
-from emulator import arrow_stream, tunnel
+from emulator import arrow_stream, incoming, tunnel
 from emulator.catalog import arrow_schema
 from emulator.errors import ServiceError
 from emulator.messages import Call, Reply, json_reply
@@ -14,7 +14,7 @@ from emulator.sessions import UploadSession
 def _describe(call: Call, session: UploadSession, status: int = 200) -> Reply:
     document = tunnel.session_object(call, session) | {
         "UploadID": session.id,
-        "MaxFieldSize": tunnel.max_field_size(call),
+        "MaxFieldSize": incoming.max_field_size(call),
     }
     if call.state.settings["honour_overwrite"]:
         document["IsOverwrite"] = session.overwrite
@@ -58,18 +58,20 @@ def write_block(call: Call) -> Reply:
     if number >= call.state.settings["max_blocks"]:
         raise ServiceError("InvalidBlockID", f"The specified block id is not valid: {number}")
     call.state.limits.admit(call.request.op, session.resource)
-    columns, field_size, arrow = session.columns, tunnel.max_field_size(call), "arrow" in call.query
+    columns, field_size, arrow = session.columns, incoming.max_field_size(call), "arrow" in call.query
 
     def read(body: bytes) -> list[list[pa.Array]]:
         if arrow:
             batches = arrow_stream.decode(body, columns)
         else:
-            batches = [tunnel.stored_batch(wire, columns, field_size) for wire in tunnel.decode_records(body, columns)]
+            batches = [
+                incoming.stored_batch(wire, columns, field_size) for wire in incoming.decode_records(body, columns)
+            ]
         for batch in batches:
-            tunnel.check_not_null(pa.table(batch, schema=arrow_schema(columns)), columns)
+            incoming.check_not_null(pa.table(batch, schema=arrow_schema(columns)), columns)
         return batches
 
-    rows = tunnel.receive(call, columns, read, arrow)
+    rows = incoming.receive(call, columns, read, arrow)
     with call.state.catalog.lock:
         tunnel.require_normal(session)
         session.blocks[number] = rows
@@ -94,6 +96,6 @@ def commit(call: Call) -> Reply:
                 session.table.commit({session.partition: pa.concat_tables(blocks)}, append=not session.overwrite)
             session.blocks = {}
 
-        tunnel.apply_commit(call, apply)
+        incoming.apply_commit(call, apply)
         session.status = "closed"
         return _describe(call, session)

@@ -1,6 +1,4 @@
-"""Upsert sessions: each flush is checked against its bucket and slot, and a commit merges them in
-order of arrival.
-"""
+"""Upsert sessions: each flush is checked against its bucket and slot, and a commit merges them in order of arrival."""
 
 import time
 
@@ -8,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from emulator import hashing, tunnel
+from emulator import hashing, incoming, tunnel
 from emulator.catalog import Column
 from emulator.datatypes import parse_fields
 from emulator.errors import ServiceError
@@ -110,7 +108,7 @@ def _check_operations(session: UpsertSession, batch: dict[str, pa.Array]) -> Non
             raise ValueError("__value_cols must hold column ids, those of the key included")
     whole_rows = pc.and_not(pc.equal(operations, UPSERT), is_partial)
     required = [column for column in session.columns if not column.nullable]
-    tunnel.check_not_null(pa.table({c.name: batch[c.name].filter(whole_rows) for c in required}), required)
+    incoming.check_not_null(pa.table({c.name: batch[c.name].filter(whole_rows) for c in required}), required)
 
 
 def flush(call: Call) -> Reply:
@@ -125,10 +123,10 @@ def flush(call: Call) -> Reply:
         raise ServiceError("InvalidArgument", "A flush needs a Content-Length.")
     columns = session.columns + HIDDEN_COLUMNS
     types = {column.name: column.type for column in columns}
-    count, field_size = call.integer("record_count"), tunnel.max_field_size(call)
+    count, field_size = call.integer("record_count"), incoming.max_field_size(call)
 
     def read(body: bytes) -> list[list[pa.Array]]:
-        batches = tunnel.decode_records(body, columns)
+        batches = incoming.decode_records(body, columns)
         if sum(len(wire[0]) for wire in batches) != count:
             raise ValueError("record_count differs from the records sent")
         for wire in batches:
@@ -139,17 +137,11 @@ def flush(call: Call) -> Reply:
             if (hashing.buckets(keys, session.hasher, session.buckets) != bucket).any():
                 raise ValueError(f"a record does not belong in bucket {bucket}")
             _check_operations(session, by_name)
-        return [tunnel.stored_batch(wire, columns, field_size) for wire in batches]
+        return [incoming.stored_batch(wire, columns, field_size) for wire in batches]
 
     table = session.table
-    rules = (
-        session.hasher,
-        session.buckets,
-        session.partial,
-        *table.primary_key,
-        *table.column_ids.items(),
-    )
-    rows = tunnel.receive(call, columns, read, (bucket, count, rules))
+    rules = (session.hasher, session.buckets, session.partial, *table.primary_key, *table.column_ids.items())
+    rows = incoming.receive(call, columns, read, (bucket, count, rules))
     with call.state.catalog.lock:
         tunnel.require_normal(session)
         session.flushes.append((bucket, rows))
@@ -157,18 +149,13 @@ def flush(call: Call) -> Reply:
 
 
 def _merge(session: UpsertSession, old: pa.Table, changes: pa.Table) -> pa.Table:
-    """Each column of a key takes its value from the last record that sets it; a delete sets all to
-    NULL.
-    """
+    """Each column of a key takes its value from the last record that sets it; a delete sets all to NULL."""
     table = session.table
     everything = pa.concat_tables([old, changes.select(old.column_names)])
     order = np.arange(len(everything))
     deleted = np.concatenate([np.zeros(len(old), bool), changes["__operation"].to_numpy() == DELETE])
     listed = changes["__value_cols"].combine_chunks()
-    lister, listed_ids = (
-        pc.list_parent_indices(listed).to_numpy() + len(old),
-        listed.flatten().to_numpy(),
-    )
+    lister, listed_ids = (pc.list_parent_indices(listed).to_numpy() + len(old), listed.flatten().to_numpy())
 
     setters = {"last": order}
     for position, name in enumerate(old.column_names if len(lister) else []):
@@ -197,7 +184,7 @@ def _finish(call: Call, session: UpsertSession) -> None:
 
     session.status = "critical"
     tunnel.require_unchanged(session)
-    tunnel.apply_commit(call, apply)
+    incoming.apply_commit(call, apply)
     session.status = "committed"
 
 

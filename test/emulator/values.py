@@ -12,14 +12,7 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from emulator.datatypes import (
-    LEGACY_DECIMAL,
-    SECONDS,
-    STRAY_PREFIX,
-    DataType,
-    bytes_from_text,
-    text_from_bytes,
-)
+from emulator.datatypes import LEGACY_DECIMAL, SECONDS, STRAY_PREFIX, DataType, bytes_from_text, text_from_bytes
 
 INTEGERS = {"tinyint", "smallint", "int", "bigint", "date", "datetime", "interval_year_month"}
 TEXTS = {"string", "varchar", "char", "json"}
@@ -30,10 +23,7 @@ SECONDS_AND_NANOS = pa.struct([("sec", pa.int64()), ("nano", pa.int32())])
 # The years 1 to 9999; instants have a day's slack for the zones.
 _FIRST_DAY, _LAST_DAY = -719162, 2932896
 _SECONDS_RANGE = ((_FIRST_DAY - 1) * 86400, (_LAST_DAY + 2) * 86400)
-_RANGES = {
-    "date": (_FIRST_DAY, _LAST_DAY),
-    "datetime": (_SECONDS_RANGE[0] * 1000, _SECONDS_RANGE[1] * 1000),
-}
+_RANGES = {"date": (_FIRST_DAY, _LAST_DAY), "datetime": (_SECONDS_RANGE[0] * 1000, _SECONDS_RANGE[1] * 1000)}
 
 Leaf = Callable[[pa.Array, DataType], pa.Array]
 

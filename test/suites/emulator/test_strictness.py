@@ -89,6 +89,15 @@ def test_a_late_flush_lands_after_its_successor(tables):
     assert [record.values[1] for record in tables.flushed(session.id)] == ["fresh", "stale"]
 
 
+def test_a_reset_forgets_late_requests(tables):
+    tables.inject("late", "upload.create")
+    with pytest.raises(requests.ConnectionError):
+        tunnel("POST", "plain", uploads="")
+    tables.reset(keep_data=True)
+    tables.release()
+    assert tables.sessions() == []
+
+
 def test_rerouting_and_expiry(tables):
     session = Upserts("keyed")
     tables.inject("reroute", "upsert.flush")
