@@ -59,8 +59,7 @@ fuzz: ## Run libFuzzer on the parsers
 soak: ## Mix reads, writes, cancels and faults for ten minutes
 	@test/sandbox python -m soak $(ARGS)
 
-livecheck: ## Check the real project that the environment names; jobs are billed
-	@test/setup
+livecheck: setup-base ## Check the real project that the environment names; jobs are billed
 	@PYTHONPATH=test $(VENV)/python -P -m livecheck $(ARGS)
 
 dist: ## Pack the last commit for PGXN, in build/
@@ -78,14 +77,17 @@ format: setup-lint ## Lay out the C, Java and Python sources
 	$(if $(PYTHON_FILES),@$(VENV)/ruff check -q --select I --fix $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),@$(VENV)/ruff format -q $(PYTHON_FILES))
 
-compile: ## Compile the extension with warnings as errors
+compile: setup-base ## Compile the extension with warnings as errors
 	@mkdir -p $(LINT_BUILD)
 	$(if $(OBJECTS),@$(MAKE) -s -k -j$$(nproc) -C $(LINT_BUILD) -f $(CURDIR)/Makefile COPT=-Werror \
 		PG_CONFIG=$(abspath $(shell command -v $(PG_CONFIG))) $(OBJECTS))
 
 lint: lint-c lint-java lint-python lint-shell lint-sql ## Run every linter and the type checker
 
-.PHONY: setup-lint lint-layout lint-layers lint-tidy
+.PHONY: setup-base setup-lint lint-layout lint-layers lint-tidy
+setup-base:
+	@test/setup
+
 setup-lint:
 	@test/setup lint
 
