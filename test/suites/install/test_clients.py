@@ -28,6 +28,7 @@ def pooler(cluster, db):
         f"[databases]\n{db.info.dbname} = host={db.info.host} port={db.info.port} user={db.info.user}\n"
         f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
         "auth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
+        "ignore_startup_parameters = extra_float_digits\n"
     )
     (directory / "pgbouncer.ini").chmod(0o644)
 
@@ -44,7 +45,12 @@ def pooler(cluster, db):
             process.kill()
 
 
-def test_psql(emulator):
+@pytest.fixture(params=["direct", "pooled"])
+def port(request, db):
+    return request.getfixturevalue("pooler") if request.param == "pooled" else db.info.port
+
+
+def test_psql(emulator, port):
     script = r"""
 \copy items FROM PROGRAM 'printf "1,one\n2,two\n3,three\n"' CSV
 PREPARE named (bigint) AS SELECT name FROM items WHERE id = $1;
@@ -61,15 +67,16 @@ COMMIT;
 SELECT * FROM items ORDER BY id;
 \copy (SELECT name FROM items WHERE id = 3) TO stdout
 """
-    output = run("psql", "--no-psqlrc", "--quiet", "--tuples-only", "--no-align", input=script)
+    output = run("psql", f"--port={port}", "--no-psqlrc", "--quiet", "--tuples-only", "--no-align", input=script)
 
     assert output.split() == ["two", "3", "1", "1|uno", "2|two", "3|three", "three"]
     assert sorted(emulator.rows("items")) == [[1, "uno"], [2, "two"], [3, "three"]]
 
 
 @pytest.mark.parametrize("plans", ["force_custom_plan", "force_generic_plan"])
-def test_psycopg_prepared_statements_follow_their_parameters_and_the_data(db, connect, plans):
-    client = connect(prepare_threshold=0, options=f"-c plan_cache_mode={plans}")
+def test_psycopg_prepared_statements_follow_their_parameters_and_the_data(db, connect, plans, port):
+    client = connect(port=port, prepare_threshold=0)
+    client.execute(f"SET plan_cache_mode = {plans}")
 
     def name_of(key):
         return client.execute("SELECT name FROM items WHERE id = %s", [key], binary=True).fetchall()
@@ -102,8 +109,8 @@ def test_psycopg_cursors_interleave_and_outlive_the_transaction(db):
         assert sorted(early + held.fetchall()) == [(key,) for key in range(3000)]
 
 
-def test_jdbc(db, emulator):
-    url = f"jdbc:postgresql://{db.info.host}:{db.info.port}/{db.info.dbname}?user={db.info.user}"
+def test_jdbc(db, emulator, port):
+    url = f"jdbc:postgresql://{db.info.host}:{port}/{db.info.dbname}?user={db.info.user}"
     command = java_command("JdbcClient", Path(__file__).with_name("JdbcClient.java"))
 
     output = run(*command, url).splitlines()

@@ -31,6 +31,19 @@ CREATE TABLE local_scores AS SELECT n::bigint AS id, n / 10.0::float8 AS score F
 CREATE TABLE local_events AS SELECT 1::bigint AS id, 'click' AS kind, date '2027-01-01' AS day;
 """
 
+# What the pages that a user follows step by step must leave behind.
+OUTCOMES = {
+    "tutorial.md": {"TABLE mc.totals ORDER BY 1": [(1, 3), (2, 2)]},
+    "recipes.md": {
+        "SELECT id FROM served_orders": [(2,)],
+        "SELECT * FROM mc.events WHERE ds > '' ORDER BY ds": [(1, "click", "20261201"), (1, "click", "20270101")],
+        "SELECT id, score FROM mc.scores ORDER BY 1": [(2, 0.25), (3, 0.9)],
+        "TABLE score_changes": [],
+        "TABLE all_events": [(1, "click", "20261201")],
+        "TABLE nightly_scores ORDER BY 1": [(1, 0.5), (2, 0.25)],
+    },
+}
+
 
 def for_sandbox(block, instance_id):
     """No example may name an address outside the sandbox."""
@@ -47,6 +60,11 @@ def for_sandbox(block, instance_id):
 def test_examples_run(db, emulator, page):
     text = page.read_text()
     emulator.sql(REMOTE)
+    if page.name == "recipes.md":
+        # Today's too, in case midnight passes.
+        days = db.column("SELECT to_char(current_date - n, '\"ds=\"YYYYMMDD') FROM generate_series(0, 1) n")
+        emulator.create_tables("orders", "id bigint", "ds string")
+        emulator.insert("orders", [[2]], [*days, "ds=19990101"])
     instance_id = db.value("SELECT odps_execute('odps', 'SELECT id, score FROM scores')")
     db.execute(LOCAL)
     if "CREATE EXTENSION" in "".join(blocks := re.findall(r"^```sql\n(.*?)^```", text, re.DOTALL | re.MULTILINE)):
@@ -67,3 +85,6 @@ def test_examples_run(db, emulator, page):
             assert expected[1] in run.stderr, block
         else:
             assert run.returncode == 0, f"{block}\n{run.stderr}"
+
+    for query, rows in OUTCOMES.get(page.name, {}).items():
+        assert db.rows(query) == rows, query
