@@ -123,7 +123,7 @@ check_settings(Check *check)
 	Oid serverid = check->server->serverid;
 	OdpsOptions *options = odps_options_for_server(serverid, GetUserId());
 	OdpsClient *client = &options->client;
-	const char *slip = odps_endpoint_remedy(client);
+	const char *slip = odps_settings_remedy(client);
 
 	check->client = client;
 	check->project = options->project;
@@ -134,7 +134,7 @@ check_settings(Check *check)
 	if (check->credentials->problem)
 		return (Finding){VERDICT_FAILED, check->credentials->problem, check->credentials->hint};
 	if (slip)
-		return (Finding){VERDICT_FAILED, "an endpoint does not fit its option", slip};
+		return (Finding){VERDICT_FAILED, "an option cannot be right as it is", slip};
 	return (Finding){VERDICT_PASSED, psprintf("the keys come from %s", check->credentials->source),
 					 padding_hint(list_concat_copy(GetUserMapping(GetUserId(), serverid)->options,
 												   check->server->options))};

@@ -49,6 +49,14 @@ project_flag(const OdpsXml *project, const char *name)
 	return value && pg_strcasecmp(value, "true") == 0;
 }
 
+static int64
+project_number(const OdpsXml *project, const char *name)
+{
+	const char *value = project_property(project, name);
+
+	return value ? strtoll(value, NULL, 10) : -1;
+}
+
 static void
 fetch_project(const OdpsClient *client, const char *project, OdpsProjectInfo *info)
 {
@@ -56,7 +64,7 @@ fetch_project(const OdpsClient *client, const char *project, OdpsProjectInfo *in
 											   psprintf("read MaxCompute project %s", project));
 	const OdpsXml *xml;
 	const char *timezone;
-	const char *max_rows;
+	int64 max_value_kb;
 
 	odps_request_start(request);
 	odps_request_finish(request, ODPS_WAIT_METADATA);
@@ -67,12 +75,14 @@ fetch_project(const OdpsClient *client, const char *project, OdpsProjectInfo *in
 
 	xml = odps_reply_xml(request, "Project");
 	timezone = project_property(xml, "odps.sql.timezone");
-	max_rows = project_property(xml, "READ_TABLE_MAX_ROW");
+	max_value_kb = project_number(xml, "odps.sql.cfile2.field.maxsize");
 	info->readable = true;
 	info->timezone = timezone ? MemoryContextStrdup(GetMemoryChunkContext(info), timezone) : NULL;
 	info->has_schemas = project_flag(xml, "odps.schema.model.enabled");
 	info->allow_full_scan = project_flag(xml, "odps.sql.allow.fullscan");
-	info->max_result_rows = max_rows ? strtoll(max_rows, NULL, 10) : -1;
+	info->max_result_rows = project_number(xml, "READ_TABLE_MAX_ROW");
+	if (max_value_kb > 0)
+		info->max_value_size = Min(max_value_kb, PG_INT32_MAX) * 1024;
 }
 
 const OdpsProjectInfo *
@@ -87,7 +97,7 @@ odps_project_info(const OdpsClient *client, const char *project)
 		MemoryContext context = odps_cache_context();
 
 		info = MemoryContextAllocZero(context, sizeof(OdpsProjectInfo));
-		info->max_result_rows = -1;
+		info->max_result_rows = info->max_value_size = -1;
 		if (client->odps_endpoint)
 			fetch_project(client, project, info);
 		odps_cache_put(client, key, context, info, DEFINITION_LIFETIME_S);

@@ -20,6 +20,7 @@ typedef struct OdpsProjectInfo
 	bool has_schemas;	   /* false if unknown */
 	bool allow_full_scan;  /* false if unknown */
 	int64 max_result_rows; /* READ_TABLE_MAX_ROW; -1 if unknown */
+	int64 max_value_size;  /* bytes in one string or binary value; -1 if unknown */
 } OdpsProjectInfo;
 
 extern const OdpsProjectInfo *odps_project_info(const OdpsClient *client, const char *project);

@@ -60,6 +60,7 @@ static const struct
 	{"NoSuchUpload", {GONE}},
 	{"NoSuchData", {GONE}},
 	{"UpsertSessionNotFound", {GONE}},
+	{"StreamSessionNotFound", {GONE}},
 
 	{"NoSuchObject", {MISSING(ERRCODE_UNDEFINED_OBJECT)}},
 	{"NoSuchProject", {MISSING(ERRCODE_UNDEFINED_DATABASE)}},

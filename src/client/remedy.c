@@ -21,8 +21,7 @@ static const struct
 } transport_hints[] = {
 	{CURLE_COULDNT_RESOLVE_HOST,
 	 "Check the host name of the endpoint. Names under aliyun-inc.com resolve only inside Alibaba Cloud."},
-	{CURLE_URL_MALFORMAT,
-	 "Check the host and port of the endpoint, and that no invisible character was pasted with them."},
+	{CURLE_URL_MALFORMAT, "Check the host and port of the endpoint."},
 	{CURLE_COULDNT_CONNECT,
 	 "Check the host and port of the endpoint, and that the database server can reach it. The server option proxy sets a proxy."},
 	{CURLE_OPERATION_TIMEDOUT,
@@ -53,11 +52,45 @@ looks_like_access_id(const char *value)
 	return starts_with(value, "LTAI") || starts_with(value, "STS.");
 }
 
-static const char *
-missing_api_remedy(const OdpsClient *client)
+/* The length of an endpoint without its "/api" and anything after that. */
+static int
+length_before_api(const char *endpoint)
 {
-	return psprintf("The server option odps_endpoint must end in /api: '%s/api'.",
-					client->odps_endpoint);
+	const char *api = strstr(odps_endpoint_host(endpoint), "/api");
+
+	return (int) (api ? (size_t) (api - endpoint) : strlen(endpoint));
+}
+
+static const char *
+api_remedy(const OdpsClient *client)
+{
+	return psprintf("The server option odps_endpoint must end in /api: '%.*s/api'.",
+					length_before_api(client->odps_endpoint), client->odps_endpoint);
+}
+
+/* Text copied from a web page brings spaces that are not ASCII's, and so are not trimmed. */
+static const char *
+pasting_remedy(const OdpsClient *client)
+{
+	const struct
+	{
+		const char *name;
+		const char *value;
+	} options[] = {
+		{"odps_endpoint", client->odps_endpoint},
+		{"tunnel_endpoint", client->tunnel_endpoint},
+		{"region", client->region},
+		{"project", client->project},
+	};
+
+	for (size_t i = 0; i < lengthof(options); i++)
+	{
+		if (options[i].value && !pg_is_ascii(options[i].value))
+			return psprintf(
+				"The option %s holds a character outside ASCII, perhaps a pasted space that cannot be seen. Type it again.",
+				options[i].name);
+	}
+	return NULL;
 }
 
 static const char *
@@ -67,11 +100,14 @@ tunnel_as_service_remedy(void)
 }
 
 const char *
-odps_endpoint_remedy(const OdpsClient *client)
+odps_settings_remedy(const OdpsClient *client)
 {
 	const char *service = client->odps_endpoint;
 	const char *region = service ? odps_endpoint_region(service) : NULL;
+	const char *pasted = pasting_remedy(client);
 
+	if (pasted)
+		return pasted;
 	if (client->tunnel_endpoint && looks_like_service(client->tunnel_endpoint))
 		return service && !looks_like_service(service)
 				   ? "The server options odps_endpoint and tunnel_endpoint are swapped: the address that ends in /api belongs in odps_endpoint."
@@ -79,14 +115,14 @@ odps_endpoint_remedy(const OdpsClient *client)
 	if (service && starts_with(odps_endpoint_host(service), "dt."))
 		return tunnel_as_service_remedy();
 	if (region && !pg_str_endswith(service, "/api"))
-		return missing_api_remedy(client);
+		return api_remedy(client);
 	return NULL;
 }
 
 const char *
 odps_stranger_remedy(const OdpsClient *client)
 {
-	const char *slip = odps_endpoint_remedy(client);
+	const char *slip = odps_settings_remedy(client);
 
 	return slip
 			   ? slip
@@ -189,10 +225,26 @@ refused_without_api(const OdpsRequest *request)
 		   !pg_str_endswith(request->endpoint, "/api");
 }
 
+/* The service signs what follows its own path, so a longer one spoils the signature. */
+static bool
+signature_was_refused(const OdpsRequest *request)
+{
+	return !request->to_tunnel && odps_request_failed_with(request, "SignatureNotMatch");
+}
+
+/* Only a tunnel writes these refusals in JSON. */
 bool
 odps_answered_by_wrong_service(const OdpsRequest *request)
 {
-	return refused_without_api(request) && odps_json_parse(request->reply.data, request->reply.len);
+	return (refused_without_api(request) || signature_was_refused(request)) &&
+		   odps_json_parse(request->reply.data, request->reply.len);
+}
+
+static bool
+has_wrong_path(const OdpsRequest *request)
+{
+	return (refused_without_api(request) && request->code[0] == '\0') ||
+		   (signature_was_refused(request) && strstr(request->endpoint, "/api/"));
 }
 
 /* Through a proxy, libcurl connects to nothing else, and fails first if the proxy turns it away. */
@@ -209,7 +261,7 @@ const char *
 odps_remedy(const OdpsRequest *request, const OdpsTransfer *transfer,
 			const OdpsCredentials *credentials)
 {
-	const char *slip = odps_endpoint_remedy(request->client);
+	const char *slip = odps_settings_remedy(request->client);
 
 	if (slip)
 		return slip;
@@ -222,14 +274,18 @@ odps_remedy(const OdpsRequest *request, const OdpsTransfer *transfer,
 	}
 	if (odps_answered_by_wrong_service(request))
 		return tunnel_as_service_remedy();
-	if (refused_without_api(request) && request->code[0] == '\0')
-		return missing_api_remedy(request->client);
+	if (has_wrong_path(request))
+		return api_remedy(request->client);
 	if (request->status / 100 == 3 && request->failure != ODPS_FAILURE_REROUTED)
 		return "Redirects are not followed. Set the endpoint to the final address, usually the one with https.";
 	if (request->sqlstate == ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION)
 		return authentication_remedy(request, credentials);
 	if (request->sqlstate == ERRCODE_UNDEFINED_DATABASE)
 		return project_remedy(request);
+	if (request->failure == ODPS_FAILURE_NOT_FOUND && request->sqlstate == ERRCODE_UNDEFINED_TABLE)
+		return "Check the options table, project and schema. The first defaults to the foreign table's name.";
+	if (odps_request_failed_with(request, "QuotaNotExist"))
+		return "Check the server's options for quotas: each takes the name that the MaxCompute console shows.";
 	if (request->failure == ODPS_FAILURE_THROTTLED)
 		return quota_remedy(request);
 	if (request->failure == ODPS_FAILURE_DENIED)

@@ -18,7 +18,7 @@ extern const char *odps_remedy(const OdpsRequest *request, const OdpsTransfer *t
 extern bool odps_answered_by_wrong_service(const OdpsRequest *request);
 
 /* A slip that shows in the settings alone. */
-extern const char *odps_endpoint_remedy(const OdpsClient *client);
+extern const char *odps_settings_remedy(const OdpsClient *client);
 
 /* For a reply that does not look like MaxCompute's. */
 extern const char *odps_stranger_remedy(const OdpsClient *client);

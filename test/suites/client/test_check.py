@@ -43,6 +43,13 @@ SLIPS = {
     "missing /api": (
         {"odps_endpoint": REST.removesuffix("/api")}, {}, "connection", re.escape(f"'{REST}'"),
     ),
+    "more after /api": (
+        {"odps_endpoint": f"{REST}/projects/demo"}, {}, "credentials", re.escape(f"'{REST}'"),
+    ),
+    "tunnel with /api": ({"odps_endpoint": f"{TUNNEL}/api"}, {}, "connection", "holds a tunnel address"),
+    "no-break space": ({"odps_endpoint": f"{REST}\u00a0"}, {}, "settings", "odps_endpoint holds a character"),
+    "wide space": ({"project": "demo\u3000"}, {}, "settings", "project holds a character"),
+    "unknown quota": ({"tunnel_quota": "absent"}, {}, "tunnel", "options for quotas"),
     "swapped endpoints": (
         {"odps_endpoint": TUNNEL, "tunnel_endpoint": REST}, {}, "settings", "are swapped",
     ),
@@ -87,6 +94,11 @@ def test_a_pasted_space_does_no_harm_and_is_pointed_out(db, read):
     assert read({"id": f" {ACCESS_ID}", "key": f"{ACCESS_SECRET} \n"}) == 6
     ok, _, hint = check(db, "s1")["settings"]
     assert ok and "option id has a leading or trailing space" in hint
+
+
+def test_a_missing_table_points_at_the_default_of_its_name(db):
+    with raises("42P01", "demo.absent", hint="defaults to the foreign table's name"):
+        db.execute("SELECT * FROM " + db.foreign_table("absent", "id bigint"))
 
 
 def test_a_missing_mapping_is_a_finding(db):
