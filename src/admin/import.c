@@ -15,11 +15,11 @@
 #include "nodes/value.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
 #include "admin/admin.h"
 #include "admin/import_names.h"
 #include "admin/import_table.h"
+#include "client/scratch.h"
 #include "client/text.h"
 
 static char *
@@ -49,40 +49,44 @@ set_remote_schema(OdpsOptions *options, const char *text)
 	odps_options_settle_project(options);
 }
 
-/* A list may have the remote name, which the parser has cut if it is long, or the local one. */
+/*
+ * Marks the entries of LIMIT TO or EXCEPT that name the table, and returns
+ * whether any does.  An entry may be the remote name, which the parser has cut
+ * if it is long, or the local one.
+ */
 static bool
-names_table(const OdpsOptions *options, const char *listed, const char *remote)
+match_table(const OdpsOptions *options, const char *remote, List *entries, bool *matched)
 {
+	MemoryContext scratch = odps_scratch_begin();
 	char *cut = pnstrdup(remote, pg_mbcliplen(remote, (int) strlen(remote), NAMEDATALEN - 1));
+	char *local = local_name(options, remote);
+	bool any = false;
+	ListCell *cell;
 
-	return pg_strcasecmp(listed, cut) == 0 || strcmp(listed, local_name(options, remote)) == 0;
+	foreach(cell, entries)
+	{
+		const char *entry = lfirst_node(RangeVar, cell)->relname;
+
+		if (pg_strcasecmp(entry, cut) == 0 || strcmp(entry, local) == 0)
+			any = matched[foreach_current_index(cell)] = true;
+	}
+	odps_scratch_end(scratch);
+	return any;
 }
 
 static List *
 choose_tables(const OdpsOptions *options, const ImportForeignSchemaStmt *stmt)
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "odps_fdw names", ALLOCSET_SMALL_SIZES);
 	bool *matched = palloc0(list_length(stmt->table_list) * sizeof(bool));
 	List *chosen = NIL;
-	ListCell *remote;
 	ListCell *cell;
 
-	foreach(remote, odps_list_tables(&options->client, options->project, options->schema))
+	foreach(cell, odps_list_tables(&options->client, options->project, options->schema))
 	{
-		MemoryContext caller = MemoryContextSwitchTo(scratch);
-		bool listed = false;
-
 		CHECK_FOR_INTERRUPTS();
-		foreach(cell, stmt->table_list)
-		{
-			if (names_table(options, lfirst_node(RangeVar, cell)->relname, lfirst(remote)))
-				listed = matched[foreach_current_index(cell)] = true;
-		}
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(scratch);
-		if (listed == (stmt->list_type == FDW_IMPORT_SCHEMA_LIMIT_TO))
-			chosen = lappend(chosen, lfirst(remote));
+		if (match_table(options, lfirst(cell), stmt->table_list, matched) ==
+			(stmt->list_type == FDW_IMPORT_SCHEMA_LIMIT_TO))
+			chosen = lappend(chosen, lfirst(cell));
 	}
 	foreach(cell, stmt->table_list)
 	{

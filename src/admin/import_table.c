@@ -17,8 +17,10 @@
 
 #include "admin/import_names.h"
 #include "admin/import_table.h"
+#include "client/text.h"
 #include "compat.h"
 #include "table/table.h"
+#include "txn/name.h"
 
 /* The table that DDL is being written for. */
 typedef struct Subject
@@ -47,12 +49,26 @@ is_importable(const Subject *subject, const OdpsColumn *column)
 	return false;
 }
 
-/* The planner trusts NOT NULL.  A mask can show NULL for any value, and a key can be left out of an
- * INSERT. */
+/*
+ * The planner trusts NOT NULL.  A mask can show NULL for any value, and a key
+ * can be left out of an INSERT.
+ */
 static bool
 is_not_null(const Subject *subject, const OdpsColumn *column)
 {
 	return !column->nullable && !column->masked && column < subject->info->schema.partition_keys;
+}
+
+/*
+ * As in postgres_fdw, the option lets the column be renamed locally.  It holds
+ * one trimmed line, so any other name has to bind by the column's own.
+ */
+static const char *
+name_option(const char *remote)
+{
+	if (odps_has_control_character(remote) || strcmp(odps_trim(remote), remote) != 0)
+		return "";
+	return psprintf(" OPTIONS (column_name %s)", quote_literal_cstr(remote));
 }
 
 static char *
@@ -60,10 +76,8 @@ column_definition(const Subject *subject, const OdpsColumn *column, const char *
 {
 	OdpsLocalType type = odps_import_type(&subject->target, column->type);
 
-	/* As in postgres_fdw, the option lets the column be renamed locally. */
-	return psprintf("%s %s OPTIONS (column_name %s)%s", quote_identifier(name),
-					odps_local_type_sql(type), quote_literal_cstr(column->name),
-					is_not_null(subject, column) ? " NOT NULL" : "");
+	return psprintf("%s %s%s%s", quote_identifier(name), odps_local_type_sql(type),
+					name_option(column->name), is_not_null(subject, column) ? " NOT NULL" : "");
 }
 
 /* For the table itself, "attnum" is 0.  A local comment stays if there is no remote one. */
@@ -156,12 +170,6 @@ update_column(const Subject *subject, const OdpsColumn *column, Form_pg_attribut
 	set_comment(attribute->attrelid, attribute->attnum, column->comment);
 }
 
-static bool
-same_name(const char *a, const char *b)
-{
-	return a != NULL && b != NULL && pg_strcasecmp(a, b) == 0;
-}
-
 static OdpsTable *
 open_existing(const ForeignServer *server, const OdpsTableName *remote, Oid relid)
 {
@@ -169,11 +177,8 @@ open_existing(const ForeignServer *server, const OdpsTableName *remote, Oid reli
 		GetForeignTable(relid)->serverid == server->serverid)
 	{
 		OdpsTable *table = odps_table_open(relid, InvalidOid);
-		const OdpsTableName *name = &table->name;
 
-		if (same_name(name->project, remote->project) && same_name(name->table, remote->table) &&
-			same_name(name->schema ? name->schema : "default",
-					  remote->schema ? remote->schema : "default"))
+		if (table->name.table != NULL && odps_same_table_name(&table->name, remote))
 			return table;
 	}
 	ereport(
@@ -212,7 +217,8 @@ odps_import_update(const OdpsImportTarget *target, const ForeignServer *server,
 		Form_pg_attribute attribute = TupleDescAttr(desc, i);
 		int found = odps_schema_find(schema, table->columns[i].name);
 
-		if (attribute->attisdropped || table->columns[i].role == ODPS_COLUMN_DELETE_FLAG)
+		if (table->columns[i].role == ODPS_COLUMN_DROPPED ||
+			table->columns[i].role == ODPS_COLUMN_DELETE_FLAG)
 			continue;
 		if (found < 0)
 			alter(&subject, psprintf("DROP COLUMN %s RESTRICT",

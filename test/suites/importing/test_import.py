@@ -1,5 +1,7 @@
 """IMPORT FOREIGN SCHEMA: which tables, under which names, with which types."""
 
+import pytest
+
 from suites.importing.catalogs import columns, run_import, tables
 from support.errors import raises
 
@@ -50,12 +52,37 @@ def test_awkward_names(db, emulator):
     assert tables(db) == names
 
 
+HOSTILE = [
+    "it's", 'a" int); drop schema public; --', "back`tick", "end\\", "${x}", "]]>&amp;", "../up", "two\nlines",
+    " spaced ", "a,b", "$$%s",
+]  # fmt: skip
+
+
+def backticks(name):
+    return "`" + name.replace("`", "``") + "`"
+
+
+@pytest.mark.parametrize("conforming", ["on", "off"])
+def test_names_stay_text(db, emulator, conforming):
+    members = ", ".join(f"{backticks(name)}:int" for name in HOSTILE)
+    fields = ", ".join(f"{backticks(name)} int" for name in HOSTILE)
+    emulator.create_tables("t", f"{fields}, m map<int,struct<{members}>>")
+    values = list(range(len(HOSTILE)))
+    emulator.insert("t", [[*values, [[1, values]]]])
+    db.execute(f"ALTER SERVER odps OPTIONS (pushdown 'never'); SET standard_conforming_strings = {conforming}")
+    for options in ("prefix '\";'", "prefix '\";', if_exists 'update'"):
+        run_import(db, options=options)
+        assert tables(db) == ['";t']
+        row = db.value('SELECT to_jsonb(t) FROM """;t" t')
+        assert row.pop("m")[0]["value"] == row == dict(zip(HOSTILE, values, strict=True))
+
+
 def test_comments_stay_text(db, emulator):
-    emulator.sql(r"CREATE TABLE t (id int COMMENT 'a\'); DROP SCHEMA public; -- \\ ]]>') COMMENT '订单\n$$';")
+    emulator.sql(r"CREATE TABLE t (id int COMMENT 'a\'); DROP SCHEMA public; -- \\ ]]>&') COMMENT '订单\n$$';")
     run_import(db)
     assert db.row("SELECT obj_description('t'::regclass), col_description('t'::regclass, 1)") == (
         "订单\n$$",
-        "a'); DROP SCHEMA public; -- \\ ]]>",
+        "a'); DROP SCHEMA public; -- \\ ]]>&",
     )
 
 

@@ -69,7 +69,12 @@ def test_update_keeps_the_users_own_choices(db, emulator):
 
 
 @pytest.mark.parametrize(
-    "existing", ["TABLE t (mine int)", "FOREIGN TABLE t (mine int) SERVER odps OPTIONS (table 'u')"]
+    "existing",
+    [
+        "TABLE t (mine int)",
+        "FOREIGN TABLE t (mine int) SERVER odps OPTIONS (table 'u')",
+        "FOREIGN TABLE t (mine int) SERVER odps OPTIONS (query 'SELECT a FROM t')",
+    ],
 )
 def test_update_leaves_other_relations_alone(db, emulator, existing):
     emulator.create_tables("t", "a int")
@@ -84,3 +89,14 @@ def test_update_needs_ownership(db, emulator, connect, role):
     run_import(db)
     with raises("42501", "owner"):
         run_import(connect(user=role()), options=UPDATE)
+
+
+def test_a_virtual_column_needs_no_remote_twin(db, emulator):
+    if db.info.server_version < 180000:
+        pytest.skip("virtual generated columns came with PostgreSQL 18")
+    emulator.create_tables("t", "n int")
+    emulator.insert("t", [[4]])
+    db.foreign_table("t", "n int, twice int GENERATED ALWAYS AS (n * 2) VIRTUAL")
+    run_import(db, options=UPDATE)
+    db.execute("ANALYZE t")
+    assert db.row("SELECT twice, t::text FROM t") == (8, "(4,8)")
