@@ -54,6 +54,19 @@ odps_as_of_is_valid(const char *value)
 	return strspn(value, DIGITS) == 4 && !TIMESTAMP_NOT_FINITE(parse_time(value, session_timezone));
 }
 
+bool
+odps_as_of_has_abbreviation(const char *value)
+{
+	const char *word = value + strlen(value);
+
+	while (word > value && isalpha((unsigned char) word[-1]))
+		word--;
+
+	/* Z, AM and PM are shorter, and the last word of a zone's name follows punctuation. */
+	return strlen(word) >= 3 && word > value && strchr(DIGITS " ", word[-1]) != NULL &&
+		   pg_strcasecmp(word, "UTC") != 0 && pg_strcasecmp(word, "GMT") != 0;
+}
+
 void
 odps_append_as_of(StringInfo sql, OdpsTable *table, pg_tz *job_zone)
 {

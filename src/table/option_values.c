@@ -2,8 +2,8 @@
  * option_values.c
  *	  Decides which values each kind of option accepts.
  *
- * Values arrive trimmed.  Messages never repeat them, since a key may have been
- * pasted into the wrong option.
+ * Values arrive trimmed.  Messages about a user mapping's never repeat them, since
+ * a key may have been pasted into the wrong option.
  */
 #include "postgres.h"
 
@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
+#include "client/text.h"
 #include "table/as_of.h"
 #include "table/option_values.h"
 #include "table/partition.h"
@@ -30,11 +31,8 @@ invalid(const OdpsOption *option, const char *hint)
 void
 odps_parse_prefix(const OdpsOption *option, char *value, void *target)
 {
-	for (const char *c = value; *c != '\0'; c++)
-	{
-		if ((unsigned char) *c < ' ' || *c == '\x7f')
-			invalid(option, "The value must not hold a line break or another control character.");
-	}
+	if (odps_has_control_character(value))
+		invalid(option, "The value must not hold a line break or another control character.");
 	*(char **) target = value;
 }
 
@@ -44,6 +42,21 @@ odps_parse_line(const OdpsOption *option, char *value, void *target)
 	if (*value == '\0')
 		invalid(option, "The value must not be empty.");
 	odps_parse_prefix(option, value, target);
+}
+
+static bool
+is_web_address(const char *value)
+{
+	return pg_strncasecmp(value, "https://", 8) == 0 || pg_strncasecmp(value, "http://", 7) == 0;
+}
+
+/* libcurl takes a bare host for HTTP.  Its other schemes can open the server's Unix sockets. */
+void
+odps_parse_proxy(const OdpsOption *option, char *value, void *target)
+{
+	if (strstr(value, ":/") != NULL && !is_web_address(value))
+		invalid(option, "A proxy is like http://host:3128, or starts with https://.");
+	odps_parse_line(option, value, target);
 }
 
 void
@@ -56,7 +69,7 @@ odps_parse_endpoint(const OdpsOption *option, char *value, void *target)
 
 	while (length > 0 && value[length - 1] == '/')
 		value[--length] = '\0';
-	if (pg_strncasecmp(value, "https://", 8) != 0 && pg_strncasecmp(value, "http://", 7) != 0)
+	if (!is_web_address(value))
 		invalid(option, psprintf("An endpoint starts with https:// or http://, like %s.", example));
 	if (strpbrk(value, " @?#\\") != NULL)
 		invalid(option, psprintf("An endpoint has no space, user or query, like %s.", example));
@@ -105,6 +118,9 @@ odps_parse_as_of(const OdpsOption *option, char *value, void *target)
 {
 	if (!odps_as_of_is_valid(value))
 		invalid(option, "Give a version number, or a time like 2027-01-01 08:00:00+08.");
+	if (odps_as_of_has_abbreviation(value))
+		invalid(option, "An abbreviation such as CST stands for several zones. Use an offset like "
+						"+08, or a name like Asia/Shanghai.");
 	*(char **) target = value;
 }
 

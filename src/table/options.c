@@ -7,10 +7,11 @@
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
+#include "utils/inval.h"
 #include "utils/varlena.h"
 
-#include "table/option_values.h"
 #include "client/text.h"
+#include "table/option_values.h"
 
 #define SERVER ODPS_ON_SERVER
 #define SHARED (ODPS_ON_SERVER | ODPS_ON_TABLE)
@@ -32,7 +33,7 @@ const OdpsOption odps_option_table[] = {
 	{CLIENT(compute_quota, SERVER, line), "quota quota_name"},
 	{CLIENT(maxqa_quota, SERVER, line), "mcqa_quota interactive"},
 	{CLIENT(ca_file, SERVER, line), "sslrootcert cacert ca_cert", .superuser = true},
-	{CLIENT(proxy, SERVER, line), "proxy_host http_proxy https_proxy"},
+	{CLIENT(proxy, SERVER, proxy), "proxy_host http_proxy https_proxy"},
 	{WAIT(connect_timeout, timeout), "timeout"},
 	{WAIT(stall_timeout, timeout), "read_timeout"},
 	{WAIT(retry_timeout, duration), "retries retry_times"},
@@ -168,11 +169,15 @@ odps_options_apply(OdpsOptions *options, List *defs, OdpsOptionPlace place)
 OdpsOptions *
 odps_options_for_server(Oid serverid, Oid userid)
 {
-	ForeignServer *server = GetForeignServer(serverid);
-	UserMapping *mapping = GetUserMapping(userid, serverid);
 	OdpsOptions *options = palloc(sizeof(OdpsOptions));
 	OdpsClient *client = &options->client;
+	ForeignServer *server;
+	UserMapping *mapping;
 
+	/* A transaction that already holds its locks would not hear of a changed key. */
+	AcceptInvalidationMessages();
+	server = GetForeignServer(serverid);
+	mapping = GetUserMapping(userid, serverid);
 	*options = defaults;
 	odps_options_apply(options, server->options, ODPS_ON_SERVER);
 	odps_options_apply(options, mapping->options, ODPS_ON_MAPPING);

@@ -9,10 +9,10 @@
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 
+#include "client/text.h"
 #include "client/tunnel.h"
 #include "table/partition.h"
 #include "table/statement.h"
-#include "client/text.h"
 
 /* The manual calls the effect of any other character undefined. */
 #define LEGAL_PUNCTUATION " :_$#.!@-"
@@ -61,6 +61,10 @@ odps_partition_parse(const char *text)
 		value = read_word(text, &cursor, "=,/");
 		if (*value == '\0')
 			bad_syntax(text, psprintf("Key \"%s\" has no value.", key));
+
+		/* DataX takes patterns here.  As a value, one would silently match nothing. */
+		if (strchr(value, '*') != NULL)
+			bad_syntax(text, "There are no wildcards: leave the last keys out, or use WHERE.");
 		if (*cursor != '\0' && *cursor != ',' && *cursor != '/')
 			bad_syntax(text, "Parts must be separated by a comma or a slash.");
 		if (*cursor != '\0')

@@ -12,8 +12,8 @@
 #include "commands/defrem.h"
 #include "nodes/makefuncs.h"
 
-#include "table/statement.h"
 #include "client/text.h"
+#include "table/statement.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
 
@@ -328,6 +328,23 @@ odps_statement_mentions(const char *sql, const char *name)
 
 		if (token_is(token.kind == TOKEN_QUOTED && *token.start == '`' ? inside : token, name))
 			return true;
+	}
+	return false;
+}
+
+bool
+odps_statement_selects_star(const char *sql)
+{
+	/* The slash ends a hint. */
+	static const char *const before_star[] = {"select", "distinct", "all", ",", ".", "/", NULL};
+	bool expected = false;
+
+	for (Token token = next_token(pstrdup(sql)); token.kind != TOKEN_END;
+		 token = next_token(token.end))
+	{
+		if (expected && token_is(token, "*") && *token.end != '+')
+			return true;
+		expected = token_among(token, before_star);
 	}
 	return false;
 }

@@ -24,6 +24,9 @@ extern OdpsStatement odps_statement_parse_query(const char *text, List *settings
 /* Whether SQL has this name as a word or in backticks, in any case. */
 extern bool odps_statement_mentions(const char *sql, const char *name);
 
+/* Whether SQL has a * that stands for columns, unlike that of count(*) or a product. */
+extern bool odps_statement_selects_star(const char *sql);
+
 /* Parses "name=value" items, each ended by a semicolon or a line break. */
 extern List *odps_settings_parse(const char *text);
 

@@ -23,6 +23,14 @@ bridge_zone(void *table)
 	return odps_table_zone(table);
 }
 
+/* PostgreSQL computes a virtual generated column wherever it is used, so no row holds it. */
+static bool
+is_stored(const FormData_pg_attribute *attribute)
+{
+	return !attribute->attisdropped && (attribute->attgenerated == '\0' ||
+										attribute->attgenerated == ATTRIBUTE_GENERATED_STORED);
+}
+
 static OdpsTable *
 table_create(Oid serverid, OdpsOptions *options, TupleDesc desc)
 {
@@ -42,7 +50,7 @@ table_create(Oid serverid, OdpsOptions *options, TupleDesc desc)
 		Form_pg_attribute attribute = TupleDescAttr(table->desc, i);
 
 		table->columns[i] = (OdpsBoundColumn){
-			.role = attribute->attisdropped ? ODPS_COLUMN_DROPPED : ODPS_COLUMN_MISSING,
+			.role = is_stored(TupleDescAttr(desc, i)) ? ODPS_COLUMN_MISSING : ODPS_COLUMN_DROPPED,
 			.name = NameStr(attribute->attname),
 			.replace_invalid = options->invalid_text == ODPS_INVALID_TEXT_REPLACE,
 		};

@@ -13,11 +13,12 @@
 
 #include "bridge/bridge.h"
 #include "client/catalog.h"
+#include "compat.h"
 #include "table/options.h"
 
 typedef enum OdpsColumnRole
 {
-	ODPS_COLUMN_DROPPED,	 /* dropped locally */
+	ODPS_COLUMN_DROPPED,	 /* dropped locally, or virtual */
 	ODPS_COLUMN_MISSING,	 /* no remote twin, or not bound yet */
 	ODPS_COLUMN_DATA,		 /* position is among the data columns */
 	ODPS_COLUMN_PARTITION,	 /* position is among the partition keys */
@@ -76,11 +77,11 @@ extern void odps_table_bind(OdpsTable *table, bool fresh);
 extern const OdpsBoundColumn *odps_table_column(const OdpsTable *table, AttrNumber attnum);
 
 /* Raises that error, for a name that "schema" lacks. */
-extern void odps_table_missing_column(const OdpsTable *table, const char *name,
-									  const OdpsSchema *schema) __attribute__((noreturn));
+pg_noreturn extern void odps_table_missing_column(const OdpsTable *table, const char *name,
+												  const OdpsSchema *schema);
 
 /* Forgets cached definitions and plans, and raises: the table is not what they say. */
-extern void odps_table_changed(const OdpsTable *table) __attribute__((noreturn));
+pg_noreturn extern void odps_table_changed(const OdpsTable *table);
 
 /* A hash of what SQL written for this bound table depends on: its kind and its columns' types */
 extern uint32 odps_table_fingerprint(const OdpsTable *table);

@@ -126,6 +126,12 @@ def test_partition_option_that_does_not_fit(db, days, form, detail):
         db.execute("SELECT * FROM p")
 
 
+@pytest.mark.parametrize("form", ["ds=*", "ds='202701*'/hh=2"])
+def test_a_wildcard_does_not_read_as_an_empty_partition(db, form):
+    with raises("HV024", "invalid partition", detail="wildcards"):
+        db.foreign_table("p", "id bigint", partition=form)
+
+
 def test_a_tunnel_endpoint_alone_reads_a_named_partition(db, emulator, days, tunnel_only):
     db.foreign_table("p", "id bigint, hh int", server=tunnel_only, table="days", partition="ds=20270101,hh=2")
     assert db.rows("SELECT * FROM p") == [(1, 2), (2, 2)]
