@@ -5,11 +5,13 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/namespace.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -82,6 +84,9 @@ open_partitioned(Oid relid)
 	if (relation->rd_rel->relkind != RELKIND_FOREIGN_TABLE)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a foreign table", RelationGetRelationName(relation)));
+
+	/* A table that is given by its number has not been through the check of its schema. */
+	LookupExplicitNamespace(get_namespace_name(RelationGetNamespace(relation)), false);
 	if (!whole &&
 		pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) != ACLCHECK_OK)
 		deny(relation);
@@ -226,7 +231,12 @@ find_latest(Oid relid, MemoryContext context)
  * Tells statements apart, also those in a function: PL/pgSQL keeps a plain
  * expression's fn_extra for the whole transaction.  Each statement has its own
  * copy of a snapshot, and so that is numbered, in a field that only dirty
- * snapshots use.  Its address would not do, since the next copy may reuse it.
+ * snapshots use.
+ *
+ * PostgreSQL offers nothing else that does.  The next copy may reuse the
+ * address.  The command id stands still in a loop that only reads, and to force
+ * it on would break parallel queries.  An executor hook comes too late for the
+ * statement that loads this library.
  */
 static uint32
 statement_number(void)

@@ -8,9 +8,9 @@
 #include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
-#include "utils/memutils.h"
 
 #include "admin/server.h"
+#include "client/scratch.h"
 #include "scan/job_sql.h"
 #include "scan/result.h"
 #include "txn/overlay.h"
@@ -67,9 +67,7 @@ odps_query(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
 	ForeignServer *server = odps_server_for_call(NameStr(*PG_GETARG_NAME(0)));
-	MemoryContext work =
-		AllocSetContextCreate(CurrentMemoryContext, "odps_query", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller;
+	MemoryContext scratch;
 	OdpsOptions *options;
 
 	if (get_call_result_type(fcinfo, NULL, NULL) != TYPEFUNC_COMPOSITE)
@@ -77,12 +75,11 @@ odps_query(PG_FUNCTION_ARGS)
 				errmsg("odps_query needs a column definition list"),
 				errhint("Write SELECT * FROM odps_query('server', '...') AS t (name type, ...)."));
 	InitMaterializedSRF(fcinfo, 0);
-	caller = MemoryContextSwitchTo(work);
+	scratch = odps_scratch_begin();
 	options = odps_options_for_server(server->serverid, GetUserId());
 	options->query = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	store_result(odps_table_for_result(server->serverid, options, set->setDesc), set->setResult);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(work);
+	odps_scratch_end(scratch);
 	return (Datum) 0;
 }
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "catalog/pg_foreign_server.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -21,6 +22,13 @@ odps_server_for_call(const char *name)
 
 	if (access != ACLCHECK_OK)
 		aclcheck_error(access, OBJECT_FOREIGN_SERVER, server->servername);
+
+	/* A worker knows nothing of its leader's pending writes. */
+	if (IsParallelWorker())
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+				errmsg("cannot use server \"%s\" from a function that runs in a parallel worker",
+					   server->servername),
+				errhint("Mark the calling function as PARALLEL RESTRICTED."));
 
 	/* The wrapper can be renamed, so it is known by its callbacks. */
 	odps_admin_callbacks(&ours);

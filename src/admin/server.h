@@ -7,7 +7,10 @@
 
 #include "foreign/foreign.h"
 
-/* Raises unless it exists, belongs to this wrapper, and the current user has USAGE on it. */
+/*
+ * Raises unless it exists, belongs to this wrapper, and the current user has
+ * USAGE on it; and in a parallel worker.
+ */
 extern ForeignServer *odps_server_for_call(const char *name);
 
 #endif

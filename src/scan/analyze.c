@@ -13,10 +13,9 @@
 #include "access/htup_details.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "scan/result.h"
+#include "client/scratch.h"
 #include "scan/state.h"
 
 #define SAMPLE_RANGES 100
@@ -97,8 +96,7 @@ sample_slices(List *slices, int64 total, int wanted)
 	return sample;
 }
 
-/* Columns that no query can read are left NULL, so that they do not cost the others their
- * statistics. */
+/* Columns that no query can read are left NULL, so that the others still get statistics. */
 static List *
 readable_attnums(const OdpsTable *table, Bitmapset **columns)
 {
@@ -152,9 +150,8 @@ static int
 acquire_sample(Relation relation, int elevel, HeapTuple *tuples, int wanted, double *total_rows,
 			   double *dead_rows)
 {
-	MemoryContext work =
-		AllocSetContextCreate(CurrentMemoryContext, "odps_fdw sample", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(work);
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext scratch = odps_scratch_begin();
 	OdpsSource source = open_source(relation);
 	List *slices = NIL;
 	int partitions;
@@ -171,6 +168,7 @@ acquire_sample(Relation relation, int elevel, HeapTuple *tuples, int wanted, dou
 	if (odps_source_needs_job(&source, false) == NULL)
 		slices = odps_source_slices(&source);
 
+	odps_progress_phase(ODPS_PHASE_OPENING, source.table->relid, NULL);
 	if (slices != NIL && odps_download_open(((OdpsSlice *) linitial(slices))->session))
 	{
 		int64 sampled_from = 0;
@@ -186,8 +184,7 @@ acquire_sample(Relation relation, int elevel, HeapTuple *tuples, int wanted, dou
 	}
 	ereport(elevel, errmsg("\"%s\": %d rows in sample, %.0f estimated total rows",
 						   RelationGetRelationName(relation), count, *total_rows));
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(work);
+	odps_scratch_end(scratch);
 	odps_progress_clear();
 	return count;
 }

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "client/progress.h"
 #include "scan/cursor.h"
 #include "scan/job_sql.h"
 #include "scan/spec.h"
@@ -121,6 +122,7 @@ open_slices(OdpsCursor *cursor, const OdpsRoute *route)
 		if (!route->bare_limit)
 			odps_source_guard(source);
 		slices = odps_source_slices(source);
+		odps_progress_phase(ODPS_PHASE_OPENING, source->table->relid, NULL);
 		if (slices == NIL || odps_download_open(((OdpsSlice *) linitial(slices))->session))
 			return slices;
 		use_job(cursor, route, "the service offers no download of this table");
@@ -130,7 +132,6 @@ open_slices(OdpsCursor *cursor, const OdpsRoute *route)
 		return NIL;
 	odps_source_check_view(source);
 	result = odps_memo_job(source->memo, source->table, &cursor->job);
-	odps_download_open(result);
 	return list_make1(odps_slice_whole(result, NULL));
 }
 
@@ -226,6 +227,7 @@ odps_cursor_count(OdpsCursor *cursor)
 			counted.partitions = lappend(counted.partitions, partition);
 	}
 	slices = odps_source_slices(&counted);
+	odps_progress_phase(ODPS_PHASE_OPENING, counted.table->relid, NULL);
 	odps_slices_open(slices, counted.table->options->streams);
 	foreach(cell, slices)
 		add_tally(cursor, ((OdpsSlice *) lfirst(cell))->values,

@@ -138,6 +138,7 @@ explain_work(const OdpsScanReport *report, ExplainState *es)
 	ExplainPropertyInteger("Sessions", NULL, stats->sessions, es);
 	ExplainPropertyInteger("Requests", NULL, stats->requests, es);
 	ExplainPropertyInteger("Retries", NULL, stats->retries, es);
+	ExplainPropertyInteger("Bytes Sent", NULL, stats->bytes_sent, es);
 	ExplainPropertyInteger("Bytes Received", NULL, stats->bytes_received, es);
 	if (es->timing)
 		ExplainPropertyFloat("Wait Time", "ms", (double) stats->wait_us / 1000, 3, es);
@@ -147,9 +148,12 @@ static void
 explain_scan(ForeignScanState *node, ExplainState *es)
 {
 	OdpsScan *scan = node->fdw_state;
-	OdpsScanReport ran = scan->report;
 	bool by_parameter = false;
+	OdpsScanReport ran;
 
+	/* The workers' requests count, and those made below do not. */
+	odps_parallel_detach(scan);
+	ran = scan->report;
 	if (node->ss.ps.state->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		by_parameter = describe_without_parameters(scan);
 	explain_tables(scan, es);

@@ -211,7 +211,6 @@ odps_job_for_columns(OdpsSource *source, const char **names, int count, const ch
 {
 	List *from_items;
 	OdpsJobSpec job = generated_job(list_make1(source), &from_items);
-	ListCell *cell;
 	StringInfo sql = makeStringInfo();
 
 	for (int i = 0; i < count; i++)
@@ -223,8 +222,7 @@ odps_job_for_columns(OdpsSource *source, const char **names, int count, const ch
 	}
 	if (sql->len == 0)
 		appendStringInfoString(sql, "SELECT 1 AS c1");
-	foreach(cell, from_items)
-		appendStringInfo(sql, " FROM %s " ODPS_FILTER_ALIAS, (char *) lfirst(cell));
+	appendStringInfo(sql, " FROM %s " ODPS_FILTER_ALIAS, (char *) linitial(from_items));
 	if (filter != NULL)
 		appendStringInfo(sql, " WHERE %s", filter);
 	job.sql = sql->data;

@@ -10,6 +10,7 @@
 #include "utils/memutils.h"
 
 #include "client/cache.h"
+#include "client/progress.h"
 #include "scan/memo.h"
 #include "table/prune.h"
 
@@ -161,12 +162,17 @@ odps_memo_session(OdpsMemo *memo, OdpsTable *table, char *const *values)
 }
 
 static OdpsDownload *
-result_of(const OdpsTable *table, const OdpsJob *job)
+open_result(const OdpsTable *table, const OdpsJob *job)
 {
+	OdpsDownload *result;
+
 	if (job->instance_id == NULL)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("the MaxCompute job for %s has no result to download", table->label));
-	return odps_download_result(table->client, job->project, job->instance_id);
+	result = odps_download_result(table->client, job->project, job->instance_id);
+	odps_progress_phase(ODPS_PHASE_OPENING, table->relid, job->instance_id);
+	odps_download_open(result);
+	return result;
 }
 
 OdpsDownload *
@@ -188,7 +194,7 @@ odps_memo_job(OdpsMemo *memo, OdpsTable *table, const OdpsJobSpec *job)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(memo->context);
 
-		fill_entry(entry, result_of(table, odps_job_run(table->client, job)), caller);
+		fill_entry(entry, open_result(table, odps_job_run(table->client, job)), caller);
 	}
 	return entry->value;
 }
@@ -207,7 +213,7 @@ odps_memo_instance(OdpsMemo *memo, OdpsTable *table)
 		MemoryContext caller = MemoryContextSwitchTo(memo->context);
 		OdpsJob *job = odps_job_attach(table->client, table->name.project, id, table->relid);
 
-		fill_entry(entry, result_of(table, job), caller);
+		fill_entry(entry, open_result(table, job), caller);
 	}
 	return entry->value;
 }

@@ -29,7 +29,7 @@ extern List *odps_memo_listing(OdpsMemo *memo, OdpsTable *table, List *prefix);
 /* The session of a partition, which may not be open yet */
 extern OdpsDownload *odps_memo_session(OdpsMemo *memo, OdpsTable *table, char *const *values);
 
-/* The session of a job's result, running the job the first time */
+/* The open session of a job's result, running the job the first time */
 extern OdpsDownload *odps_memo_job(OdpsMemo *memo, OdpsTable *table, const OdpsJobSpec *job);
 
 /* The same for the job that the option instance_id names */

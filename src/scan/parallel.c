@@ -4,7 +4,9 @@
  *
  * The leader opens every session before any worker starts.  It publishes their
  * ids and row counts in a segment of their own, whose size is known only then,
- * and all processes claim ranges from one counter.
+ * and all processes claim ranges from one counter.  The workers leave their
+ * counts for EXPLAIN in that segment too: under a LIMIT, they end only after
+ * the leader has had to let go of the rest.
  */
 #include "postgres.h"
 
@@ -24,15 +26,19 @@
 
 typedef struct OdpsSharedScan
 {
-	dsm_handle slices;
+	dsm_handle published;
 	bool empty;
 	int streams; /* for each process */
 	int64 range_rows;
 	pg_atomic_uint64 next_range;
+} OdpsSharedScan;
 
+typedef struct Published
+{
 	slock_t mutex;
 	OdpsStats worker_stats;
-} OdpsSharedScan;
+	char slices[FLEXIBLE_ARRAY_MEMBER];
+} Published;
 
 static void
 append_text(StringInfo out, const char *text)
@@ -129,11 +135,33 @@ choose_range_rows(const OdpsScan *scan, int streams)
 	return 1 + (int64) Min(fitting, Max(total / (streams * RANGES_PER_STREAM), MIN_RANGE_ROWS));
 }
 
+static void
+move_stats(OdpsStats *to, OdpsStats *from)
+{
+	to->sessions += from->sessions;
+	to->requests += from->requests;
+	to->retries += from->retries;
+	to->bytes_sent += from->bytes_sent;
+	to->bytes_received += from->bytes_received;
+	to->wait_us += from->wait_us;
+	*from = (OdpsStats){0};
+}
+
 void
 odps_parallel_detach(OdpsScan *scan)
 {
-	if (scan->segment != NULL)
-		dsm_detach(scan->segment);
+	Published *published;
+
+	if (scan->segment == NULL)
+		return;
+	published = dsm_segment_address(scan->segment);
+	SpinLockAcquire(&published->mutex);
+	if (IsParallelWorker())
+		move_stats(&published->worker_stats, &scan->report.stats);
+	else
+		move_stats(&scan->report.stats, &published->worker_stats);
+	SpinLockRelease(&published->mutex);
+	dsm_detach(scan->segment);
 	scan->segment = NULL;
 }
 
@@ -146,6 +174,7 @@ publish_slices(ForeignScanState *node, ParallelContext *parallel, void *coordina
 	int streams = scan->first->table->options->streams;
 	MemoryContext caller;
 	StringInfo packed;
+	Published *published;
 
 	scan->shared = shared;
 	scan->finished = false;
@@ -158,10 +187,13 @@ publish_slices(ForeignScanState *node, ParallelContext *parallel, void *coordina
 	odps_rows_open_all(scan->pass->rows);
 	packed = pack_slices(scan->pass->rows);
 	MemoryContextSwitchTo(caller);
-	scan->segment = dsm_create(packed->len, 0);
-	memcpy(dsm_segment_address(scan->segment), packed->data, packed->len);
+	scan->segment = dsm_create(offsetof(Published, slices) + packed->len, 0);
+	published = dsm_segment_address(scan->segment);
+	SpinLockInit(&published->mutex);
+	published->worker_stats = (OdpsStats){0};
+	memcpy(published->slices, packed->data, packed->len);
 
-	shared->slices = dsm_segment_handle(scan->segment);
+	shared->published = dsm_segment_handle(scan->segment);
 	shared->empty = scan->pass->rows->spec.slices == NIL;
 	shared->streams = Max((streams + processes - 1) / processes, Min(streams, 2));
 	shared->range_rows = choose_range_rows(scan, streams);
@@ -180,8 +212,6 @@ initialize_shared(ForeignScanState *node, ParallelContext *parallel, void *coord
 	OdpsSharedScan *shared = coordinate;
 
 	pg_atomic_init_u64(&shared->next_range, 0);
-	SpinLockInit(&shared->mutex);
-	shared->worker_stats = (OdpsStats){0};
 	publish_slices(node, parallel, coordinate);
 }
 
@@ -196,14 +226,15 @@ open_published(OdpsScan *scan)
 {
 	OdpsTable *table = scan->first->table;
 	MemoryContext caller = MemoryContextSwitchTo(table->context);
-	dsm_segment *segment = dsm_attach(scan->shared->slices);
+	const Published *published;
 
-	if (segment == NULL)
+	scan->segment = dsm_attach(scan->shared->published);
+	if (scan->segment == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("could not join the parallel scan of MaxCompute table %s", table->label));
 	odps_table_bind(table, false);
-	odps_pass_open(scan, unpack_slices(table, dsm_segment_address(segment)));
-	dsm_detach(segment);
+	published = dsm_segment_address(scan->segment);
+	odps_pass_open(scan, unpack_slices(table, published->slices));
 	MemoryContextSwitchTo(caller);
 }
 
@@ -227,34 +258,15 @@ odps_parallel_start(OdpsScan *scan)
 	MemoryContextSwitchTo(caller);
 }
 
-static void
-move_stats(OdpsStats *to, OdpsStats *from)
-{
-	to->sessions += from->sessions;
-	to->requests += from->requests;
-	to->retries += from->retries;
-	to->bytes_sent += from->bytes_sent;
-	to->bytes_received += from->bytes_received;
-	to->wait_us += from->wait_us;
-	*from = (OdpsStats){0};
-}
-
 /* The shared memory is about to go. */
 static void
 shut_down(ForeignScanState *node)
 {
 	OdpsScan *scan = node->fdw_state;
-	OdpsSharedScan *shared = scan->shared;
 
-	if (shared == NULL)
+	if (scan->shared == NULL)
 		return;
 	odps_pass_close(scan);
-	SpinLockAcquire(&shared->mutex);
-	if (IsParallelWorker())
-		move_stats(&shared->worker_stats, &scan->report.stats);
-	else
-		move_stats(&scan->report.stats, &shared->worker_stats);
-	SpinLockRelease(&shared->mutex);
 	scan->shared = NULL;
 	scan->finished = true;
 }

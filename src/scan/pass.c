@@ -239,7 +239,6 @@ open_pushed(OdpsScan *scan, OdpsPass *pass)
 		odps_source_check_view(lfirst(cell));
 	}
 	result = odps_memo_job(scan->first->memo, table, &job);
-	odps_download_open(result);
 	pass->rows = odps_result_by_position(table, result, count);
 	for (int i = 0; i < count; i++)
 	{

@@ -49,6 +49,8 @@ odps_rows_bind(OdpsRows *rows, List *slices)
 	int nfetched;
 	int *places; /* for each of the session's columns, 1 + its place among those fetched */
 	int found = -1;
+	bool fetch_all = false;
+	bool in_place;
 
 	rows->spec = (OdpsStreamSpec){.slices = slices,
 								  .compression = options->compression,
@@ -70,25 +72,31 @@ odps_rows_bind(OdpsRows *rows, List *slices)
 		rows->sources[i] = found = find_column(rows, schema, rows->names[i], found + 1);
 		rows->types[i] = schema->columns[found].type;
 		places[found] = 1;
+
+		/* A request lists its columns with commas, and has no escape for one in a name. */
+		fetch_all |= strchr(rows->names[i], ',') != NULL;
 	}
 
 	/* The service wants columns in the table's order. */
 	rows->spec.columns = palloc(schema->ncolumns * sizeof(OdpsColumn *));
 	for (int column = 0; column < schema->ncolumns; column++)
 	{
-		if (places[column] == 0)
+		if (places[column] == 0 && !fetch_all)
 			continue;
 		rows->spec.columns[rows->spec.ncolumns++] = &schema->columns[column];
 		places[column] = rows->spec.ncolumns;
 	}
+
+	in_place = !fetch_all;
 	for (int i = 0; i < nfetched; i++)
 	{
 		if (rows->sources[i] < 0)
 			continue;
 		rows->sources[i] = places[rows->sources[i]] - 1;
-		if (rows->sources[i] != i && rows->fetched == rows->fields)
-			rows->fetched = palloc(rows->spec.ncolumns * sizeof(OdpsField));
+		in_place &= rows->sources[i] == i;
 	}
+	if (!in_place)
+		rows->fetched = palloc(rows->spec.ncolumns * sizeof(OdpsField));
 }
 
 void
@@ -139,4 +147,18 @@ odps_rows_next(OdpsRows *rows)
 		}
 	}
 	return true;
+}
+
+OdpsDecoder *
+odps_rows_decoder(const OdpsRows *rows, List *attnums, List *fields)
+{
+	OdpsMapping *mappings = palloc(list_length(attnums) * sizeof(OdpsMapping));
+
+	for (int i = 0; i < list_length(attnums); i++)
+	{
+		mappings[i] = odps_table_mapping(rows->table, (AttrNumber) list_nth_int(attnums, i));
+		mappings[i].field = fields != NIL ? list_nth_int(fields, i) : i;
+		mappings[i].remote = rows->types[mappings[i].field];
+	}
+	return odps_decoder_create(&rows->table->bridge, mappings, list_length(attnums));
 }

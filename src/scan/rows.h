@@ -48,4 +48,21 @@ extern void odps_rows_start(OdpsRows *rows, OdpsPace pace);
 /* False at the end. */
 extern bool odps_rows_next(OdpsRows *rows);
 
+/*
+ * A decoder that fills the attributes from bound rows.  Attribute number n of
+ * the list takes field number n of "fields", or if that is NIL, field n.
+ */
+extern OdpsDecoder *odps_rows_decoder(const OdpsRows *rows, List *attnums, List *fields);
+
+/* Decodes a row, telling the decoder where the current one of "rows" came from. */
+static inline void
+odps_rows_decode(const OdpsRows *rows, OdpsDecoder *decoder, const OdpsField *row, Datum *values,
+				 bool *isnull)
+{
+	const OdpsSlice *slice = rows->position.slice;
+
+	odps_decode_row(decoder, row, values, isnull, slice != NULL ? slice->session->partition : NULL,
+					rows->position.row);
+}
+
 #endif

@@ -10,7 +10,6 @@
 #include "optimizer/clauses.h"
 #include "utils/plancache.h"
 
-#include "scan/result.h"
 #include "scan/scan.h"
 #include "scan/state.h"
 #include "txn/lock.h"

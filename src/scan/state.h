@@ -89,7 +89,10 @@ extern void odps_parallel_callbacks(FdwRoutine *routine);
 /* Starts this process's share of the pass that the leader opened. */
 extern void odps_parallel_start(OdpsScan *scan);
 
-/* Withdraws what the leader published, if anything. */
+/*
+ * Lets go of what the leader published, if anything.  A worker hands in its
+ * counts, and the leader, whose workers have ended, adds them to its report.
+ */
 extern void odps_parallel_detach(OdpsScan *scan);
 
 /* explain.c and analyze.c */

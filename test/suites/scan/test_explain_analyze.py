@@ -1,5 +1,8 @@
 """EXPLAIN tells the route and the work; ANALYZE samples."""
 
+import re
+from xml.etree import ElementTree
+
 import pytest
 
 
@@ -29,11 +32,37 @@ def test_explain_analyze_counts(db, emulator, days):
     assert node["Wait Time"] > 0
 
 
+LABELS = [
+    "Partitions Read", "Partitions Pruned", "Sessions", "Requests", "Retries",
+    "Bytes Sent", "Bytes Received", "Wait Time", "Instance ID",
+]  # fmt: skip
+
+
+def figures(db, query, form):
+    """The scan's figures as text, read back from a plan in that format."""
+    plan = db.column(f"EXPLAIN (ANALYZE, FORMAT {form}) {query}")
+    if form == "JSON":
+        found = plan[0][0]["Plan"]
+    elif form == "XML":
+        found = {node.tag.split("}")[1].replace("-", " "): node.text for node in ElementTree.XML(plan[0]).iter()}
+    else:
+        found = dict(re.findall(r'^ +([\w ]+): "?([^"\s]+)', "\n".join(plan), re.MULTILINE))
+    return {label: str(found[label]) for label in LABELS}
+
+
 @pytest.mark.parametrize("form", ["TEXT", "JSON", "XML", "YAML"])
-def test_instance_id_in_every_format(db, emulator, numbers, form):
-    numbers(3, primary_key=["id"])
-    plan = str(db.rows(f"EXPLAIN (ANALYZE, FORMAT {form}) SELECT * FROM t"))
-    assert emulator.jobs()[0].id in plan
+def test_every_figure_in_every_format(db, emulator, days, form):
+    db.execute("ALTER FOREIGN TABLE days OPTIONS (pushdown 'always')")
+    emulator.inject("error", "result.read", code="InternalServerError")
+    shown = figures(db, "SELECT count(id) FROM days WHERE hh = 2 AND ds < '20270103'", form)
+    assert shown.pop("Instance ID") == emulator.jobs()[0].id
+    numbers = {label: float(text) for label, text in shown.items()}
+    assert [numbers[label] for label in ("Partitions Read", "Partitions Pruned", "Sessions", "Retries")] == [2, 4, 1, 1]
+    own, every = emulator.requests("job.*|result.*"), emulator.requests()
+    assert len(own) <= numbers["Requests"] <= len(every)
+    assert sum(r.bytes_out for r in own) <= numbers["Bytes Received"] <= sum(r.bytes_out for r in every)
+    assert numbers["Bytes Sent"] == sum(r.bytes_in for r in own) > 0
+    assert numbers["Wait Time"] > 0
 
 
 def test_analyze_samples_ranges(db, emulator, numbers):

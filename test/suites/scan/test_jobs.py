@@ -137,6 +137,32 @@ def test_result_columns_bind_by_name_or_all_in_order(db):
         db.execute(query.format("b int, a int, total int"))
 
 
+def test_a_name_that_a_query_has_twice_is_ambiguous(db):
+    sql = "SELECT 1 AS a, 1 * 2 AS b, 3 AS A"
+    db.foreign_table("q", "a int, b int", query=sql)
+    assert db.value("SELECT b FROM q") == 2
+    for source in ("q", f"odps_query('odps', '{sql}') t (a int)"):
+        with raises("42702", '"a" is ambiguous', detail='"a2"', hint="AS"):
+            db.execute(f"SELECT a FROM {source}")
+    assert db.row(f"SELECT * FROM odps_query('odps', '{sql}') t (a2 int, a int)") == (3, 1)
+    assert db.row(f"SELECT * FROM odps_query('odps', '{sql}') t (a int, b int, other int)") == (1, 2, 3)
+
+
+def test_a_name_that_really_ends_in_two_is_no_repeat(db, emulator):
+    emulator.create_tables("t", "line int, line2 int")
+    emulator.insert("t", [[1, 2]])
+    for columns in ("line, line2", "*", "/*+ MAPJOIN(t) */ *", "t.*"):
+        sql = f"SELECT {columns} FROM t WHERE line = 1"
+        assert db.value("SELECT * FROM odps_query('odps', %s) t (line int)", [sql]) == 1
+
+
+def test_any_columns_of_a_result_with_a_comma_in_a_name(db):
+    db.foreign_table("q", '"a,b" int, a int, b int', query="SELECT 1 AS `a,b`, 2 AS a, 3 AS b")
+    assert db.value('SELECT "a,b" FROM q') == 1
+    assert db.row('SELECT b, "a,b" FROM q') == (3, 1)
+    assert db.row("SELECT a, b FROM q") == (2, 3)
+
+
 def test_an_earlier_job_is_read_without_another(db, odps, emulator):
     instance = odps.execute_sql(series(3))
     db.foreign_table("earlier", "n int", instance_id=instance.id)
@@ -170,6 +196,17 @@ def test_time_travel(db, emulator, numbers):
     db.foreign_table("by_version", "id bigint", table="t", as_of="1")
     assert "VERSION AS OF 1" in db.explain("SELECT id FROM by_version", "VERBOSE")
     assert db.column("SELECT id FROM t") == [1]
+
+
+def test_a_moment_means_the_same_in_every_session(db):
+    with raises("HV024", "as_of", hint="CST"):
+        db.foreign_table("t", "id bigint", as_of="2027-01-01 08:00 CST")
+    moments = ["2027-01-01 08:00 utc", "2027-01-01T08:00Z", "2027-01-01 04:00 PM Asia/Shanghai"]
+    for number, moment in enumerate(moments):
+        db.foreign_table(f"past{number}", "id bigint", table="t", as_of=moment)
+    db.execute("SELECT odps_execute('odps', 'CREATE TABLE t (id bigint)')")
+    for number in range(len(moments)):
+        assert "TIMESTAMP'2027-01-01 08:00:00.000000'" in db.explain(f"SELECT id FROM past{number}", "VERBOSE")
 
 
 def test_execute_runs_at_once_and_outside_the_transaction(db, emulator):

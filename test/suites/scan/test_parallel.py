@@ -1,5 +1,7 @@
 """Parallel workers share the leader's sessions."""
 
+import json
+
 import pytest
 
 from support.errors import raises
@@ -44,18 +46,34 @@ def test_rescan_of_a_gather(db, emulator, table):
     assert len(emulator.requests("download.create")) == 3
 
 
-def test_explain_counts_the_workers_requests(db, emulator, table):
-    db.execute("SET parallel_leader_participation = off")
-    plan = db.value(f"EXPLAIN (ANALYZE, FORMAT JSON) {SUM}")[0]["Plan"]
-    while "Plans" in plan:
-        plan = plan["Plans"][0]
-    assert plan["Requests"] >= len(emulator.requests("download.*"))
+@pytest.mark.parametrize(
+    ("query", "exact"),
+    [
+        (SUM, True),
+        (f"SELECT total FROM ({SUM}) s (total) RIGHT JOIN (VALUES (1), (2)) v (x) ON true", True),
+        ("SELECT id FROM t WHERE n > 0 AND id >= 0 LIMIT 30000", False),
+    ],
+    ids=["to the end", "rescanned", "stopped early"],
+)
+def test_explain_counts_the_workers_requests(db, emulator, table, query, exact):
+    db.execute("SET parallel_leader_participation = off; SET enable_material = off")
+    (node,) = db.column(
+        """SELECT jsonb_path_query(%s::jsonb, 'strict $.** ? (exists (@."Route"))')""",
+        [json.dumps(db.value(f"EXPLAIN (ANALYZE, FORMAT JSON) {query}"))],
+    )
+    assert (node["Parallel Aware"], node["Partitions Read"], node["Sessions"]) == (True, 3, 3)
+    tunnel = emulator.requests("download.*")
+    assert node["Requests"] >= len(tunnel)
+    assert node["Bytes Received"] >= (sum(request.bytes_out for request in tunnel) if exact else 30000)
 
 
-def test_a_function_in_a_worker_cannot_miss_pending_writes(db, table):
-    db.execute("""
+@pytest.mark.parametrize(
+    "source", ["t WHERE n = 4", "odps_partitions('t')", "odps_query('odps', 'SELECT id FROM t') q (id int)"]
+)
+def test_a_function_in_a_worker_cannot_miss_pending_writes(db, table, source):
+    db.execute(f"""
         CREATE FUNCTION peek(int) RETURNS bigint PARALLEL SAFE STABLE LANGUAGE plpgsql
-            AS 'BEGIN RETURN (SELECT count(*) FROM t WHERE n = 4); END';
+            AS $$ BEGIN RETURN (SELECT count(*) FROM {source}); END $$;
         CREATE TABLE local AS SELECT 1 AS x;
         SET parallel_leader_participation = off""")
     db.execute("BEGIN; INSERT INTO t VALUES (1, 4)")

@@ -53,6 +53,11 @@ def test_a_loop_sees_new_partitions_and_its_own_writes(db, days):
     assert db.value("SELECT watch()") == ["20270103", "20270104", "20270105", "9"]
 
 
+def test_a_loop_that_only_reads_looks_again_each_time(db, emulator, days):
+    db.execute("DO $$ DECLARE ds text; BEGIN FOR i IN 1..3 LOOP ds := odps_max_partition('days'); END LOOP; END $$")
+    assert len(emulator.requests("partition.list")) == 3
+
+
 @pytest.mark.parametrize("isolation", ["read committed", "repeatable read"])
 def test_a_stable_wrapper_lists_once_for_each_statement(db, emulator, days, isolation):
     db.execute(f"SET default_transaction_isolation = '{isolation}'")
@@ -85,6 +90,17 @@ def test_privileges(db, connect, role, days, function):
     db.execute(f"REVOKE USAGE ON FOREIGN SERVER odps FROM {name}")
     with raises("42501", "odps"):
         user.execute(f"SELECT {function}('days')")
+
+
+@pytest.mark.parametrize("function", ["odps_partitions", "odps_max_partition"])
+def test_a_table_given_by_number_needs_its_schema_too(db, connect, role, days, function):
+    name = role()
+    call = f"SELECT {function}({db.value('SELECT %s::regclass::oid', ['days'])})"
+    db.execute(f"GRANT SELECT ON days TO {name}; CREATE SCHEMA closed; ALTER FOREIGN TABLE days SET SCHEMA closed")
+    with raises("42501", "schema closed"):
+        connect(user=name).execute(call)
+    db.execute(f"GRANT USAGE ON SCHEMA closed TO {name}")
+    assert connect(user=name).rows(call)
 
 
 def test_other_relations_are_refused(db, numbers):
