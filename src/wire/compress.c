@@ -51,6 +51,7 @@ struct OdpsDecompressor
 {
 	OdpsCompression compression;
 	bool finished;
+	bool holds_output; /* maybe: the last step filled its window */
 	LZ4F_dctx *lz4;
 	ZSTD_DCtx *zstd;
 	z_stream zlib;
@@ -328,6 +329,16 @@ free_decompressor(void *arg)
 	inflateEnd(&decompressor->zlib);
 }
 
+/* The reset function of lz4 1.9 keeps the stated size of a frame that was cut. */
+static void
+renew_lz4(OdpsDecompressor *decompressor)
+{
+	LZ4F_freeDecompressionContext(decompressor->lz4);
+	decompressor->lz4 = NULL;
+	check_allocated(
+		!LZ4F_isError(LZ4F_createDecompressionContext(&decompressor->lz4, LZ4F_VERSION)));
+}
+
 OdpsDecompressor *
 odps_decompressor_create(OdpsCompression compression)
 {
@@ -337,8 +348,7 @@ odps_decompressor_create(OdpsCompression compression)
 	decompressor->cleanup = (MemoryContextCallback){free_decompressor, decompressor};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &decompressor->cleanup);
 	if (compression == ODPS_COMPRESSION_LZ4)
-		check_allocated(
-			!LZ4F_isError(LZ4F_createDecompressionContext(&decompressor->lz4, LZ4F_VERSION)));
+		renew_lz4(decompressor);
 	else if (compression == ODPS_COMPRESSION_ZSTD)
 	{
 		decompressor->zstd = ZSTD_createDCtx();
@@ -352,12 +362,13 @@ odps_decompressor_create(OdpsCompression compression)
 
 /*
  * Steps until nothing moves.  A full output does not stop it, since the end of
- * a frame takes input and gives none.
+ * a frame takes input and gives none.  There is no step with nothing to do: zstd
+ * takes sixteen of those in a row for an error.
  */
 const char *
 odps_decompress(OdpsDecompressor *decompressor, OdpsFlow *flow)
 {
-	while (flow->in_size > 0 || (flow->out_size > 0 && !decompressor->finished))
+	while (flow->in_size > 0 || (flow->out_size > 0 && decompressor->holds_output))
 	{
 		size_t before = flow->in_size + flow->out_size;
 		bool ended;
@@ -365,6 +376,7 @@ odps_decompress(OdpsDecompressor *decompressor, OdpsFlow *flow)
 
 		if (problem != NULL)
 			return problem;
+		decompressor->holds_output = flow->out_size == 0 && !ended;
 		if (flow->in_size + flow->out_size == before)
 			break;
 		decompressor->finished = ended;
@@ -381,9 +393,9 @@ odps_decompressor_finished(const OdpsDecompressor *decompressor)
 void
 odps_decompressor_reset(OdpsDecompressor *decompressor)
 {
-	decompressor->finished = false;
+	decompressor->finished = decompressor->holds_output = false;
 	if (decompressor->compression == ODPS_COMPRESSION_LZ4)
-		LZ4F_resetDecompressionContext(decompressor->lz4);
+		renew_lz4(decompressor);
 	else if (decompressor->compression == ODPS_COMPRESSION_ZSTD)
 		ZSTD_DCtx_reset(decompressor->zstd, ZSTD_reset_session_only);
 	else if (decompressor->compression == ODPS_COMPRESSION_ZLIB)

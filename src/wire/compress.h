@@ -91,7 +91,7 @@ extern bool odps_decompressor_finished(const OdpsDecompressor *decompressor);
 /* Forgets the stream so far, corrupt or not. */
 extern void odps_decompressor_reset(OdpsDecompressor *decompressor);
 
-/* False unless "in" is a run of pieces of exactly out_size bytes.  Never raises. */
+/* False unless "in" is a run of pieces of exactly out_size bytes */
 extern bool odps_decompress_piece(OdpsDecompressor *decompressor, const char *in, size_t in_size,
 								  char *out, size_t out_size);
 

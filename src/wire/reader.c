@@ -4,7 +4,8 @@
  *		to tell, or corrupt.
  *
  * Like the SDKs, it takes fields in any order and goes by the schema, not by a
- * tag's wire type.
+ * tag's wire type.  Unlike them it takes no field twice, or a record of a few
+ * integers could fill the largest window.
  */
 #include "postgres.h"
 
@@ -18,6 +19,7 @@ static const char *const problems[] = {
 	[ODPS_BAD_MARKER] = "a NULL marker is neither 0 nor 1",
 	[ODPS_BAD_MAP] = "a map has different numbers of keys and values",
 	[ODPS_BAD_FIELD] = "a field number matches no column",
+	[ODPS_REPEATED_FIELD] = "a field comes twice in one record",
 	[ODPS_BAD_TYPE] = "a value has a type with no known encoding",
 	[ODPS_BAD_RECORD_CRC] = "a record's checksum does not match",
 	[ODPS_BAD_COUNT] = "the trailer's record count does not match",
@@ -301,6 +303,8 @@ take_record(bool native, OdpsReader *reader, OdpsCursor *cursor, OdpsField *fiel
 			break;
 		column = &layout->fields[number - 1];
 		field = &fields[number - 1];
+		if (unlikely(!field->isnull))
+			return ODPS_REPEATED_FIELD;
 		field->isnull = false;
 		crc = odps_crc32(native, crc, number);
 		RETURN_ON_FAULT(take_field(native, &crc, column->form, column->type, cursor, field));

@@ -93,7 +93,6 @@ fuzz_compression(const char *data, size_t size)
 	if (size == 0 || size >= ROOM)
 		return;
 	body = compress_body(compression, data, size, Min(in_step, size));
-	decompressor = odps_decompressor_create(compression);
 	REQUIRE(holds(decompress_in_steps(decompressor, body->data, body->len, in_step, out_step), data,
 				  size));
 }

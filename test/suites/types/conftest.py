@@ -64,3 +64,18 @@ def written(db, emulator, column):
         return [value for (value,) in emulator.rows(table)]
 
     return write
+
+
+@pytest.fixture
+def served(db, emulator, column):
+    """Reads a table of one row for which the service sends this body."""
+
+    def read(remote, local, body, encoding="identity"):
+        table = column(remote, local, [None], pushdown="never")
+        emulator.clear_faults()
+        emulator.inject("reply", "download.read", times=0, body=body, headers={"Content-Encoding": encoding})
+        return db.value(f"SELECT c::text FROM {table}")
+
+    db.execute("ALTER SERVER odps OPTIONS (ADD retry_timeout '0')")
+    yield read
+    db.execute("ALTER SERVER odps OPTIONS (DROP retry_timeout)")

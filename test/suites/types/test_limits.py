@@ -1,67 +1,31 @@
 """Streams that no SDK would write: odd ones are read, and those past a limit are refused under a memory cap."""
 
 import re
-import zlib
 from contextlib import nullcontext
 from pathlib import Path
 
-import lz4.frame
 import pytest
 import zstandard
-from odps.tunnel.checksum import Checksum
 
-from fuzz.seeds import table_xml
+from fuzz.conversations import table_xml
+from suites.types.bodies import COUNT, FIELD, body_of, string_body, varint
 from support.errors import raises
 from support.process import run, server_identity
 
 HEADROOM = 96 * 2**20
-END_RECORD, COUNT, CHECKSUM = map(bytes.fromhex, ("80c0ff7f", "f0ffff7f", "f8ffff7f"))
-FIELD = b"\x0a"
 
 
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def crc(*parts):
-    checksum = Checksum()
-    for part in parts:
-        checksum.update_int(part - (part >> 31 << 32)) if isinstance(part, int) else checksum.update(part)
-    return checksum.getvalue() & 0xFFFFFFFF
-
-
-def body_of(wire, *summed):
-    """One record of one field, given its bytes and what its checksum covers."""
-    record_crc = crc(1, *summed)
-    return FIELD + wire + END_RECORD + varint(record_crc) + COUNT + b"\2" + CHECKSUM + varint(crc(record_crc))
-
-
-def string_body(text):
-    return body_of(varint(len(text)) + text, text)
+def cap_memory(db, headroom):
+    pid = db.info.backend_pid
+    mapped = int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+    run("prlimit", f"--pid={pid}", f"--data={mapped + headroom}", **server_identity())
 
 
 @pytest.fixture
 def capped(db, column):
     """Once the extension is loaded, the backend may map only a little more memory."""
     db.execute(f"SELECT * FROM {column('int', 'int', [1])}")
-    pid = db.info.backend_pid
-    mapped = int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
-    run("prlimit", f"--pid={pid}", f"--data={mapped + HEADROOM}", **server_identity())
-
-
-@pytest.fixture
-def served(db, emulator, column):
-    """Reads a table of one row for which the service sends this body."""
-
-    def read(remote, local, body, encoding="identity"):
-        table = column(remote, local, [None], pushdown="never")
-        emulator.clear_faults()
-        emulator.inject("reply", "download.read", times=0, body=body, headers={"Content-Encoding": encoding})
-        return db.value(f"SELECT c::text FROM {table}")
-
-    db.execute("ALTER SERVER odps OPTIONS (ADD retry_timeout '0')")
-    yield read
-    db.execute("ALTER SERVER odps OPTIONS (DROP retry_timeout)")
+    cap_memory(db, HEADROOM)
 
 
 @pytest.mark.parametrize(
@@ -99,15 +63,6 @@ def test_a_time_beyond_postgresql(served, remote, local):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "compress"),
-    [("x-lz4-frame", lz4.frame.compress), ("zstd", zstandard.compress), ("deflate", zlib.compress)],
-)
-def test_a_body_may_be_several_frames(served, encoding, compress):
-    body = string_body(b"hello")
-    assert served("string", "text", compress(body[:4]) + compress(b"") + compress(body[4:]), encoding) == "hello"
-
-
-@pytest.mark.parametrize(
     ("remote", "body", "sqlstate", "problem"),
     [
         ("string", FIELD + varint(2**28 + 1), "XX001", "a value is longer than the limit of 256 MB"),
@@ -129,9 +84,26 @@ def test_a_claimed_size_allocates_nothing(capped, served, remote, body, sqlstate
 def test_a_compression_bomb_is_refused_at_its_first_bytes(capped, served):
     with raises("XX001", "a field number matches no column"):
         served("string", "text", zstandard.compress(bytes(2**24)) * 1000, "zstd")
+    with raises("XX001", "a field comes twice in one record"):
+        served("bigint", "bigint", zstandard.compress(b"\x08\0" * 2**23) * 1000, "zstd")
     window_of_a_gigabyte = bytes.fromhex("28b52ffd 00 a0 010000")
     with raises("XX001", "too much memory"):
         served("string", "text", window_of_a_gigabyte, "zstd")
+
+
+def test_a_record_is_refused_once_it_claims_to_pass_the_limit(db, served):
+    """Of 16 GB in 64 values, the first fits. The cap allows for the window to be copied as it grows."""
+    largest = zstandard.compress(b"\0" + varint(2**28)) + zstandard.compress(bytes(2**24)) * 16
+    cap_memory(db, 2**30)
+    with raises("XX001", "a record is longer than the limit of 512 MB"):
+        served("array<binary>", "bytea[]", zstandard.compress(FIELD + varint(64)) + largest * 64, "zstd")
+
+
+def test_too_long_a_record_to_write(db, emulator, column):
+    table = column("array<string>", "text[]")
+    with raises("54000", "row is too large", detail="at most 536870912 bytes"):
+        db.execute(f"INSERT INTO {table} SELECT array_fill(repeat('x', 2 << 20), ARRAY[n]) FROM abs(256) n")
+    assert emulator.rows(table) == []
 
 
 def test_a_value_of_the_service_s_largest_size_needs_little_memory(capped, db, column):
