@@ -11,6 +11,7 @@
 #include "bridge/nested.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -24,6 +25,8 @@ typedef struct Member
 typedef struct Composite
 {
 	TupleDesc desc;
+	const TypeCacheEntry *cached; /* never freed */
+	uint64 version;				  /* of its descriptor, when last seen equal to ours */
 	Datum *values; /* one tuple's worth, since a conversion never runs inside itself */
 	bool *isnull;
 	Member members[FLEXIBLE_ARRAY_MEMBER];
@@ -48,7 +51,10 @@ bind_attributes(OdpsConversion *conversion, const OdpsMembers *members, OdpsComp
 	int bound = 0;
 
 	conversion->state = composite;
+	LockRelationOid(get_typ_typrelid(conversion->type), AccessShareLock);
 	composite->desc = lookup_rowtype_tupdesc_copy(conversion->type, -1);
+	composite->cached = lookup_type_cache(conversion->type, TYPECACHE_TUPDESC);
+	composite->version = composite->cached->tupDesc_identifier;
 	composite->values = palloc0(composite->desc->natts * sizeof(Datum));
 	composite->isnull = palloc(composite->desc->natts * sizeof(bool));
 	for (int i = 0; i < composite->desc->natts; i++)
@@ -89,6 +95,33 @@ is_composite(const OdpsConversion *conversion)
 	return OidIsValid(get_typ_typrelid(conversion->type));
 }
 
+/*
+ * Some servers let a type be altered under a foreign table, and would then take
+ * our tuples for the new layout.  The lock keeps other sessions from that, but
+ * not this one, between two fetches or in a function.
+ */
+static pg_noinline void
+check_unaltered(Composite *composite)
+{
+	const TypeCacheEntry *cached = lookup_type_cache(composite->desc->tdtypeid, TYPECACHE_TUPDESC);
+
+	if (!equalTupleDescs(composite->desc, cached->tupDesc))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("type %s was altered while it was in use", format_type_be(cached->type_id)),
+				errhint("Run the statement again."));
+	composite->version = cached->tupDesc_identifier;
+}
+
+static inline Composite *
+current_composite(const OdpsConversion *conversion)
+{
+	Composite *composite = conversion->state;
+
+	if (unlikely(composite->version != composite->cached->tupDesc_identifier))
+		check_unaltered(composite);
+	return composite;
+}
+
 static inline Datum
 form_tuple(const Composite *composite)
 {
@@ -97,22 +130,23 @@ form_tuple(const Composite *composite)
 }
 
 static inline void
-deform_tuple(const Composite *composite, Datum value)
+deform_tuple(const Composite *composite, Datum value, OdpsRow *row)
 {
-	HeapTupleData tuple = {.t_data = DatumGetHeapTupleHeader(value)};
+	HeapTupleData tuple = {
+		.t_data = DatumGetHeapTupleHeader(PointerGetDatum(odps_plain_varlena(value, row)))};
 
 	tuple.t_len = HeapTupleHeaderGetDatumLength(tuple.t_data);
 	heap_deform_tuple(&tuple, composite->desc, composite->values, composite->isnull);
 }
 
-static inline void
+static pg_attribute_always_inline void
 read_member(const Composite *composite, const Member *member, OdpsCursor *cursor, OdpsRow *row)
 {
 	composite->values[member->attribute] =
 		odps_read_slot(member->conversion, cursor, &composite->isnull[member->attribute], row);
 }
 
-static inline void
+static pg_attribute_always_inline void
 write_member(const Composite *composite, const Member *member, StringInfo out, OdpsRow *row)
 {
 	odps_write_slot(member->conversion, composite->values[member->attribute],
@@ -122,7 +156,7 @@ write_member(const Composite *composite, const Member *member, StringInfo out, O
 static Datum
 read_struct(const OdpsConversion *conversion, OdpsCursor *cursor, OdpsRow *row)
 {
-	const Composite *composite = conversion->state;
+	const Composite *composite = current_composite(conversion);
 
 	for (int i = 0; i < conversion->remote->nchildren; i++)
 	{
@@ -137,9 +171,9 @@ read_struct(const OdpsConversion *conversion, OdpsCursor *cursor, OdpsRow *row)
 static void
 write_struct(const OdpsConversion *conversion, Datum value, StringInfo out, OdpsRow *row)
 {
-	const Composite *composite = conversion->state;
+	const Composite *composite = current_composite(conversion);
 
-	deform_tuple(composite, value);
+	deform_tuple(composite, value, row);
 	appendStringInfoCharMacro(out, ODPS_SLOT_VALUE);
 	for (int i = 0; i < conversion->remote->nchildren; i++)
 	{
@@ -168,7 +202,7 @@ void
 odps_read_entries(const OdpsConversion *entry, OdpsCursor *cursor, const OdpsDatums *entries,
 				  OdpsRow *row)
 {
-	const Composite *composite = entry->state;
+	const Composite *composite = current_composite(entry);
 	const Member *key = &composite->members[KEY];
 
 	/* All the keys come first; each waits in the place of its entry. */
@@ -195,7 +229,7 @@ void
 odps_write_entries(const OdpsConversion *entry, const OdpsDatums *entries, StringInfo out,
 				   OdpsRow *row)
 {
-	const Composite *composite = entry->state;
+	const Composite *composite = current_composite(entry);
 	const Member *value = &composite->members[VALUE];
 	int count = entries->count;
 	int *starts = odps_row_alloc(row, (count + 1) * sizeof(int));
@@ -210,7 +244,7 @@ odps_write_entries(const OdpsConversion *entry, const OdpsDatums *entries, Strin
 			appendStringInfoChar(out, ODPS_SLOT_NULL);
 			continue;
 		}
-		deform_tuple(composite, entries->values[i]);
+		deform_tuple(composite, entries->values[i], row);
 		write_member(composite, &composite->members[KEY], out, row);
 		values[i] = (NullableDatum){composite->values[value->attribute],
 									composite->isnull[value->attribute]};

@@ -176,7 +176,7 @@ odps_make_varlena(OdpsField content, uint32 padding, OdpsRow *row)
 	return PointerGetDatum(result);
 }
 
-/* An array or jsonb with a plain header, and so aligned */
+/* An array, tuple or jsonb with a plain header, and so aligned */
 static inline void *
 odps_plain_varlena(Datum value, OdpsRow *row)
 {

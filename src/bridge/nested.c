@@ -38,10 +38,7 @@ odps_write_any(const OdpsConversion *conversion, Datum value, StringInfo out, Od
 	else
 	{
 		conversion->codec.encode(conversion, value, &field, row);
-		if (conversion->form == ODPS_FORM_BYTES)
-			odps_append_slot(out, ODPS_FORM_BYTES, &field);
-		else
-			odps_append_slot(out, conversion->form, &field);
+		odps_append_slot(out, conversion->form, &field);
 	}
 }
 

@@ -47,6 +47,11 @@ odps_write_slot(const OdpsConversion *conversion, Datum value, bool isnull, Stri
 	else if (conversion->shift.width > 0 &&
 			 odps_shift_out(&conversion->shift, value, &field.integer))
 		odps_append_slot(out, ODPS_FORM_INTEGER, &field);
+	else if (conversion->form == ODPS_FORM_BYTES)
+	{
+		conversion->codec.encode(conversion, value, &field, row);
+		odps_append_slot(out, ODPS_FORM_BYTES, &field);
+	}
 	else
 		odps_write_any(conversion, value, out, row);
 }

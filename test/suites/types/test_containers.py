@@ -174,3 +174,32 @@ def test_jsonb_may_leave_members_out_and_quote_numbers(written):
 def test_jsonb_never_merges_keys(read):
     with raises("22000", "map that jsonb cannot hold", hint="array of a composite"):
         read("map<string,int>", "jsonb", [[[b"\xfe", 1], [b"\xff", 2]]], invalid_text="replace")
+
+
+@pytest.mark.parametrize(
+    ("remote", "local", "value"),
+    [("struct<key:int,value:int>", "{}", [1, 2]), ("map<int,int>", "{}[]", [[1, 2]])],
+)
+def test_a_type_that_changes_under_a_cursor(db, unique, column, remote, local, value):
+    pair = unique("pair")
+    db.execute(f"CREATE TYPE {pair} AS (key int, value int)")
+    table = column(remote, local.format(pair), [value] * 3)
+    with db.transaction(force_rollback=True):
+        db.execute(f"DECLARE rows CURSOR FOR SELECT c::text FROM {table}")
+        first = db.value("FETCH rows")
+        db.execute(f"ALTER TYPE {pair} RENAME ATTRIBUTE key TO k; ALTER TYPE {pair} RENAME ATTRIBUTE k TO key")
+        assert db.value("FETCH rows") == first
+        db.execute(f"ALTER TYPE {pair} DROP ATTRIBUTE value, ADD ATTRIBUTE value numeric")
+        with raises("55000", f"type {pair} was altered while it was in use"):
+            db.execute("FETCH rows")
+
+
+def test_another_session_waits_to_alter_a_type_in_use(db, connect, unique, column):
+    pair, other = unique("pair"), connect()
+    db.execute(f"CREATE TYPE {pair} AS (a int, b int)")
+    table = column("struct<a:int,b:int>", pair, [[1, 2]])
+    other.execute("SET lock_timeout = '50ms'")
+    with db.transaction():
+        db.execute(f"TABLE {table}")
+        with raises("55P03"):
+            other.execute(f"ALTER TYPE {pair} DROP ATTRIBUTE b")
