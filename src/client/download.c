@@ -4,10 +4,9 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "client/catalog.h"
 #include "client/download.h"
+#include "client/scratch.h"
 
 #define FIRST_POLL_DELAY_MS 25
 #define MAX_POLL_DELAY_MS 2000
@@ -104,9 +103,7 @@ static void
 read_reply(OdpsDownload *session)
 {
 	const OdpsRequest *request = session->request;
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "odps_fdw session reply", ALLOCSET_SMALL_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	MemoryContext scratch = odps_scratch_begin();
 	const OdpsJson *reply = odps_reply_json(request);
 	const char *status = odps_json_text(reply, "Status");
 
@@ -135,8 +132,7 @@ read_reply(OdpsDownload *session)
 				errdetail("The session is %s, and the request id is %s.", session->id,
 						  request->request_id),
 				errhint("Run the statement again."));
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scratch);
+	odps_scratch_end(scratch);
 }
 
 bool
