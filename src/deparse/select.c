@@ -247,6 +247,13 @@ odps_select_join(const OdpsSelect *outer, const RelOptInfo *outer_rel, const Odp
 
 	if (outer == NULL || inner == NULL)
 		return NULL;
+
+	/*
+	 * An anti join that was written as a LEFT JOIN shows its inner side as NULLs.
+	 * Remotely that side is out of reach, and a constant of it would be computed anew.
+	 */
+	if (type == JOIN_ANTI && has_placeholder(inner_rel))
+		return NULL;
 	if (type == JOIN_FULL)
 		outer = enclose(outer, outer_rel, scope);
 	if (type != JOIN_INNER || inner->joined)

@@ -5,6 +5,9 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -16,9 +19,6 @@
 #include "deparse/value.h"
 #include "plan/cost.h"
 #include "txn/overlay.h"
-
-/* The first request under a LIMIT whose count is a parameter */
-#define UNKNOWN_LIMIT_ROWS 1000
 
 typedef struct Route
 {
@@ -76,14 +76,26 @@ feeds_result(const PlannerInfo *root)
 		   !root->hasHavingQual;
 }
 
-/* A generic plan does not know the count, but must be allowed what a custom plan is. */
+/* The query's LIMIT and OFFSET, of which either may be a NULL constant */
+static List *
+limit_bounds(const Query *query)
+{
+	Node *none = (Node *) makeNullConst(INT8OID, -1, InvalidOid);
+
+	return list_make2(query->limitCount ? query->limitCount : none,
+					  query->limitOffset ? query->limitOffset : none);
+}
+
+/* A generic plan does not know the bounds, so the scan evaluates them a second time. */
 static bool
 has_bare_limit(const PlannerInfo *root, const RelOptInfo *rel)
 {
-	const Node *count = root->parse->limitCount;
+	Node *bounds = (Node *) limit_bounds(root->parse);
+	const Const *count = linitial((List *) bounds);
 
 	return feeds_result(root) && rel->baserestrictinfo == NIL && !root->parse->hasTargetSRFs &&
-		   count != NULL && !(IsA(count, Const) && ((const Const *) count)->constisnull);
+		   !(IsA(count, Const) && count->constisnull) && !contain_volatile_functions(bounds) &&
+		   !contain_subplans(bounds);
 }
 
 /* As many as a heap table of the same rows would get */
@@ -177,13 +189,13 @@ odps_plan_base_scan(PlannerInfo *root, RelOptInfo *rel, const ForeignPath *path,
 		exprs = odps_sql_holes(base->filter).values;
 	}
 	exprs = list_concat(exprs, odps_pull_params((Node *) source.conditions));
+	if (spec.bare_limit)
+		exprs = list_concat(exprs, limit_bounds(root->parse));
 
 	/* From 1 up, tuple_fraction is a number of rows: a LIMIT, or the one row of EXISTS. */
 	if (feeds_result(root) && root->tuple_fraction >= 1)
 		spec.limit = (int64) Min(
 			root->tuple_fraction * Max(base->source.extent.rows / rel->rows, 1), PG_INT32_MAX);
-	else if (spec.bare_limit)
-		spec.limit = UNKNOWN_LIMIT_ROWS;
 	return make_foreignscan(tlist, extract_actual_clauses(clauses, false), rel->relid,
 							copyObject(exprs), odps_scan_spec_pack(&spec), NIL, NIL, NULL);
 }
