@@ -27,6 +27,7 @@ typedef struct IoState
 	FmgrInfo input;
 	FmgrInfo output;
 	Oid ioparam;
+	pg_tz *utc;
 	bool is_varlena;
 } IoState;
 
@@ -274,24 +275,27 @@ decode_by_input(const OdpsConversion *conversion, const OdpsField *field, OdpsRo
 	return state->is_varlena ? PointerGetDatum(PG_DETOAST_DATUM(value)) : value;
 }
 
-/* What is stored must not depend on how this session likes to see it. */
+/* What is stored may be a key, so it must not depend on how this session likes to see it. */
 static char *
-portable_output(FmgrInfo *output, Datum value)
+portable_output(IoState *state, Datum value)
 {
+	pg_tz *zone = session_timezone;
 	int date_style = DateStyle;
 	int interval_style = IntervalStyle;
 	int float_digits = extra_float_digits;
 	char *volatile result = NULL;
 
+	session_timezone = state->utc;
 	DateStyle = USE_ISO_DATES;
 	IntervalStyle = INTSTYLE_POSTGRES;
 	extra_float_digits = 1;
 	PG_TRY();
 	{
-		result = OutputFunctionCall(output, value);
+		result = OutputFunctionCall(&state->output, value);
 	}
 	PG_FINALLY();
 	{
+		session_timezone = zone;
 		DateStyle = date_style;
 		IntervalStyle = interval_style;
 		extra_float_digits = float_digits;
@@ -305,8 +309,7 @@ encode_by_output(const OdpsConversion *conversion, Datum value, OdpsField *field
 {
 	IoState *state = conversion->state;
 
-	put_bytes(conversion, to_utf8(odps_cstring_field(portable_output(&state->output, value))),
-			  field, row);
+	put_bytes(conversion, to_utf8(odps_cstring_field(portable_output(state, value))), field, row);
 }
 
 static bool
@@ -322,6 +325,7 @@ prepare_io(OdpsConversion *conversion, OdpsCompiler *compiler)
 	fmgr_info(function, &state->input);
 	getTypeOutputInfo(conversion->type, &function, &state->is_varlena);
 	fmgr_info(function, &state->output);
+	state->utc = pg_tzset("GMT");
 	conversion->state = state;
 	compiler->altered = true;
 	compiler->lossy |= conversion->type != JSONOID;

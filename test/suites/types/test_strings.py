@@ -104,6 +104,9 @@ def test_what_is_written_does_not_depend_on_the_session(db, written):
     assert written("string", "interval", ["1 day"]) == ["1 day"]
     assert written("string", "float8", ["0.30000000000000004"]) == ["0.30000000000000004"]
     assert db.value("SELECT date '2027-01-02'::text") == "02/01/2027"
+    db.execute("SET TimeZone = 'Asia/Tokyo'")
+    assert written("string", "timestamptz", ["2027-01-02 09:00"]) == ["2027-01-02 00:00:00+00"]
+    assert db.value("SELECT extract(timezone_hour FROM now())") == 9
 
 
 def test_json_keeps_its_null_apart_from_sql_null(db, column, read, written):
