@@ -204,13 +204,13 @@ holds_data(const Listing *listing, const OdpsPartition *partition)
 
 	/* It has files, or may have.  A session tells for free whether they hold rows. */
 	one.partitions = list_make1(unconstify(OdpsPartition *, partition));
-	if (odps_source_needs_job(&one, false) != NULL)
+	if (odps_source_needs_job(&one, 0) != NULL)
 		return true;
 	session = odps_memo_session(one.memo, one.table, partition->values);
 	return !odps_download_open(session) || session->rows > 0;
 }
 
-/* The value of the first key that the partition option leaves open, or NULL. */
+/* The value of the first key that the partition option leaves open, or "" if none has data. */
 static char *
 find_latest(Oid relid, MemoryContext context)
 {
@@ -224,7 +224,7 @@ find_latest(Oid relid, MemoryContext context)
 		at--;
 	end_listing(&listing);
 	MemoryContextSwitchTo(caller);
-	return at >= 0 ? listing.partitions[at]->values[key] : NULL;
+	return at >= 0 ? listing.partitions[at]->values[key] : "";
 }
 
 /*
@@ -249,6 +249,25 @@ statement_number(void)
 	return snapshot->speculativeToken;
 }
 
+/*
+ * Sharing the listing of the statement's scans makes their pruning and filter
+ * agree.  Each rescan prunes with a new call, which must not add to its memory.
+ */
+static const char *
+statement_latest(Oid relid, MemoryContext call)
+{
+	MemoryContext statement = odps_memo_context(call);
+	void **note;
+
+	if (statement == NULL)
+		return find_latest(relid, own_context());
+	note = odps_memo_note(odps_memo(statement),
+						  psprintf("latest %u %u %u", relid, GetUserId(), statement_number()));
+	if (*note == NULL)
+		*note = find_latest(relid, statement);
+	return *note;
+}
+
 Datum
 odps_max_partition(PG_FUNCTION_ARGS)
 {
@@ -261,17 +280,13 @@ odps_max_partition(PG_FUNCTION_ARGS)
 	if (latest->relid != relid || latest->userid != GetUserId() ||
 		latest->statement != statement_number())
 	{
-		/* Sharing the listing of the statement's scans makes their pruning and filter agree. */
-		MemoryContext statement = odps_memo_context(call->fn_mcxt);
-		char *value = find_latest(relid, statement != NULL ? statement : own_context());
+		char *value = MemoryContextStrdup(call->fn_mcxt, statement_latest(relid, call->fn_mcxt));
 
 		if (latest->value != NULL)
 			pfree(latest->value);
-		*latest = (Latest){relid, GetUserId(), statement_number(), NULL};
-		if (value != NULL)
-			latest->value = MemoryContextStrdup(call->fn_mcxt, value);
+		*latest = (Latest){relid, GetUserId(), statement_number(), value};
 	}
-	if (latest->value == NULL)
+	if (*latest->value == '\0')
 		PG_RETURN_NULL();
 	PG_RETURN_TEXT_P(cstring_to_text(latest->value));
 }

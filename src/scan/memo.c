@@ -106,7 +106,7 @@ find_entry(OdpsMemo *memo, StringInfo key)
 		char *kept = MemoryContextStrdup(memo->context, key->data);
 
 		entry = hash_search(memo->entries, &kept, HASH_ENTER, NULL);
-		entry->filled = false;
+		*entry = (Entry){.key = kept};
 	}
 	pfree(key->data);
 	pfree(key);
@@ -120,6 +120,15 @@ fill_entry(Entry *entry, void *value, MemoryContext caller)
 	entry->value = value;
 	entry->filled = true;
 	MemoryContextSwitchTo(caller);
+}
+
+void **
+odps_memo_note(OdpsMemo *memo, const char *subject)
+{
+	StringInfo key = makeStringInfo();
+
+	appendStringInfo(key, "note %s", subject);
+	return &find_entry(memo, key)->value;
 }
 
 List *

@@ -23,6 +23,9 @@ extern OdpsMemo *odps_memo(MemoryContext statement);
 /* The nearest context at or above this one that has a memo, or NULL */
 extern MemoryContext odps_memo_context(MemoryContext context);
 
+/* A place for the caller's own conclusion about a subject; it holds NULL at first. */
+extern void **odps_memo_note(OdpsMemo *memo, const char *subject);
+
 /* As odps_prune_list */
 extern List *odps_memo_listing(OdpsMemo *memo, OdpsTable *table, List *prefix);
 

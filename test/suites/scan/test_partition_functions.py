@@ -39,6 +39,15 @@ def test_a_filter_lists_once(db, emulator, days):
     assert len(emulator.requests("partition.list")) <= 2  # planning, and execution
 
 
+def test_rescans_do_not_pile_up_memory(db, days):
+    db.execute("""CREATE FUNCTION held(int) RETURNS numeric LANGUAGE plpgsql AS
+                  'BEGIN RETURN (SELECT sum(total_bytes) FROM pg_backend_memory_contexts); END'""")
+    early, late = db.column("""
+        SELECT held(n) FROM generate_series(1, 2000) n
+        WHERE (SELECT count(*) FROM days WHERE ds = odps_max_partition('days') AND hh + 0 = -n) < (n % 1000 = 0)::int""")
+    assert late - early < 500_000
+
+
 def test_a_loop_sees_new_partitions_and_its_own_writes(db, days):
     db.execute("""
         CREATE FUNCTION watch() RETURNS text[] LANGUAGE plpgsql AS $$
