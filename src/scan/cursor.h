@@ -18,7 +18,7 @@ typedef struct OdpsRoute
 {
 	const char *job_reason; /* why to use a job; NULL for a download */
 	const char *filter;		/* for a job: passes at least the rows wanted */
-	bool bare_limit;
+	int64 limit;			/* see scan/source.h */
 } OdpsRoute;
 
 typedef struct OdpsCursor

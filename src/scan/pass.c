@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "common/int.h"
 #include "executor/executor.h"
 #include "utils/memutils.h"
 #include "utils/plancache.h"
@@ -77,12 +78,35 @@ template_fits(const OdpsScan *scan, int number)
 	return odps_table_fingerprint(source->table) == spec->fingerprint;
 }
 
+/* The most rows that a bare LIMIT and its OFFSET can ask for; 0 for all. */
+static int64
+limit_rows(const OdpsScan *scan, const NullableDatum *values)
+{
+	const NullableDatum *count;
+	const NullableDatum *offset;
+	int64 rows;
+
+	if (!scan->spec->bare_limit)
+		return 0;
+
+	/* Plain EXPLAIN has no values, and goes by the planner's guess. */
+	if (values == NULL)
+		return Max(scan->spec->limit, 1);
+	count = &values[list_length(scan->expressions) - 2];
+	offset = count + 1;
+	if (count->isnull ||
+		pg_add_s64_overflow(DatumGetInt64(count->value),
+							offset->isnull ? 0 : DatumGetInt64(offset->value), &rows))
+		return 0;
+	return rows;
+}
+
 static OdpsRoute
 table_route(const OdpsScan *scan, const NullableDatum *values)
 {
 	const OdpsScanSpec *spec = scan->spec;
 	OdpsRoute route = {.job_reason = spec->use_job ? spec->reason : NULL,
-					   .bare_limit = spec->bare_limit};
+					   .limit = limit_rows(scan, values)};
 
 	/* The plan still gives the right rows, but its filter is lost and it may prune too little. */
 	if (!template_fits(scan, 0))
@@ -200,6 +224,7 @@ open_table(OdpsScan *scan, OdpsPass *pass, List *slices)
 	{
 		OdpsRoute route = table_route(scan, evaluate_expressions(scan));
 
+		pass->limit = route.limit;
 		odps_cursor_prepare(cursor, &route);
 		if (cursor->job_reason != NULL)
 			check_types(scan, pass->rows, fields);
@@ -235,7 +260,7 @@ open_pushed(OdpsScan *scan, OdpsPass *pass)
 
 	foreach(cell, scan->sources)
 	{
-		odps_source_guard(lfirst(cell));
+		odps_source_guard(lfirst(cell), 0);
 		odps_source_check_view(lfirst(cell));
 	}
 	result = odps_memo_job(scan->first->memo, table, &job);
@@ -287,7 +312,7 @@ odps_pass_pace(const OdpsScan *scan)
 	OdpsPace pace =
 		scan->pass->cursor != NULL ? odps_cursor_pace(scan->pass->cursor) : (OdpsPace){0};
 
-	pace.limit = scan->spec->limit;
+	pace.limit = scan->pass->limit > 0 ? Min(scan->pass->limit, PG_INT32_MAX) : scan->spec->limit;
 	return pace;
 }
 

@@ -13,6 +13,7 @@
  * value that changes for each outer row.  Params that occur in partition
  * conditions must be appended to fdw_exprs, or the executor does not know that
  * the scan depends on them.  Those may change for each row in a base scan.
+ * With bare_limit, the last two are the LIMIT and the OFFSET.
  */
 #ifndef ODPS_SCAN_SPEC_H
 #define ODPS_SCAN_SPEC_H

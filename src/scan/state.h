@@ -27,6 +27,7 @@ typedef struct OdpsPass
 	OdpsCursor *cursor; /* NULL for a result or a pushed scan */
 	OdpsRows *rows;
 	OdpsDecoder *decoder;
+	int64 limit; /* the route's */
 } OdpsPass;
 
 /* What EXPLAIN shows; it outlasts the passes. */

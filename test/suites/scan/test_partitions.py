@@ -169,14 +169,45 @@ def test_a_bare_limit_passes_the_guards(db, emulator, days):
         db.execute("SELECT * FROM days WHERE id = 7 LIMIT 1")
 
 
-def test_a_bare_limit_passes_in_a_generic_plan_too(db, emulator, days):
-    db.execute("SET plan_cache_mode = force_generic_plan")
-    emulator.override("days", PartitionSize=2**41)
-    db.execute("PREPARE first(int) AS SELECT * FROM days LIMIT $1")
-    assert len(db.rows("EXECUTE first(1)")) == 1
-    assert len(db.rows("EXECUTE first(11)")) == 11
-    with raises("53400", "allow_full_scan"):
-        db.execute("SELECT * FROM days LIMIT ALL")
+@pytest.mark.parametrize("plan", ["generic", "custom"])
+def test_a_limit_is_judged_by_its_value(db, emulator, days, plan):
+    db.execute(f"SET plan_cache_mode = force_{plan}_plan")
+    db.execute("PREPARE first(bigint, bigint) AS SELECT * FROM days LIMIT $1 OFFSET $2")
+    emulator.override("days", PartitionSize=2**40, PartitionRecordCount=10**9)
+    assert len(db.rows("EXECUTE first(1, NULL)")) == 1
+    assert sum(read.rows for read in emulator.requests("download.read")) == 1
+    assert len(db.rows("EXECUTE first(1000000, 1)")) == 11
+    assert len(db.rows(f"EXECUTE first({10**9}, 0)")) == 12
+
+    emulator.clear_log()
+    largest = 2**63 - 1
+    for bounds in ("NULL, 0", f"{largest}, 0", f"1, {6 * 10**9}", f"{largest}, {largest}"):
+        with raises("53400", "allow_full_scan"):
+            db.execute(f"EXECUTE first({bounds})")
+    with raises("53400", "2048 GB .*max_scan_size"):
+        db.execute(f"EXECUTE first({10**9}, {10**9})")
+    assert emulator.requests("download.*|job.*") == []
+
+
+def test_a_limit_that_is_no_constant(db, emulator, days):
+    per_row = "SELECT (SELECT count(*) FROM (SELECT * FROM days LIMIT n) s) FROM unnest('{}'::int[]) n"
+    assert db.column(per_row.format("{1,1,1,5,2}")) == [1, 1, 1, 5, 2]
+    assert len(db.rows("SELECT * FROM days LIMIT (SELECT 3)")) == 3
+    for query in (
+        per_row.format("{1,1,1,NULL}"),
+        "SELECT * FROM days LIMIT (SELECT NULL::int)",
+        "SELECT * FROM days LIMIT CASE WHEN random() < 2 THEN NULL::int END",
+    ):
+        with raises("53400", "allow_full_scan"):
+            db.execute(query)
+
+
+def test_a_huge_limit_passes_only_on_a_small_table(db, emulator, days):
+    query = f"SELECT * FROM days LIMIT {2**63 - 1}"
+    assert len(db.rows(query)) == 12
+    emulator.override("days", PartitionSize=2**30)
+    with raises("53400", "allow_full_scan", detail="LIMIT"):
+        db.execute(query)
 
 
 @pytest.mark.parametrize(("pushdown", "jobs", "sessions"), [("auto", 1, 0), ("never", 0, 730)])
