@@ -48,6 +48,7 @@ QUERIES = [
     ("large integers compare exactly", "9223372036854775806", "SELECT id FROM {t} WHERE big > 9223372036854775806"),
     ("a sum of BIGINT fits a DECIMAL", "SUM", "SELECT sum(big), avg(big) FROM {t}"),
     ("DECIMAL compares exactly", "BD", "SELECT id FROM {t} WHERE wide > 0 AND wide <> 1"),
+    ("DECIMALs of different scales compare exactly", "WHERE", "SELECT id FROM {t} WHERE wide > d"),
     ("DECIMAL arithmetic loses no digit", r"SUM.*\*", "SELECT sum(d * (1 - d)), sum(d + 0.005) FROM {t}"),
     ("a filter on DOUBLE lets NaN through", "WHERE", "SELECT id FROM {t} WHERE f > 0.1"),
     ("a sum of DOUBLE carries NaN", "SUM", "SELECT id < 3, sum(f) FROM {t} GROUP BY 1"),
@@ -82,6 +83,11 @@ QUERIES = [
     ("ARRAY_CONTAINS finds an element", "ARRAY_CONTAINS", "SELECT id FROM {t} WHERE 1 = ANY(tags)"),
     ("a field of a NULL struct is NULL", "IS NULL", "SELECT id FROM {t} WHERE (pair).a IS NULL"),
     ("NULLS FIRST and LAST are obeyed", "NULLS", "SELECT i FROM {t} ORDER BY i DESC LIMIT 2"),
+    (
+        "a LIMIT can be nearly 2^31",
+        "LIMIT 2147483646",
+        "SELECT id FROM {t} ORDER BY id LIMIT 1073741823 OFFSET 1073741823",
+    ),
     ("aggregates over no rows give one row", "SUM", "SELECT count(*), sum(i), max(d) FROM {t} WHERE id < 0"),
     ("NULL keys join to nothing", "JOIN", "SELECT a.id, b.id FROM {t} a FULL JOIN {t} b ON a.s = b.s"),
     (
