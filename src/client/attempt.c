@@ -13,8 +13,8 @@
 #include "client/sign.h"
 #include "client/text.h"
 
-/* An endpoint that has never answered is more likely mistyped than down. */
-#define MAX_FIRST_CONTACT_RETRIES 2
+/* An endpoint that has never answered is more likely mistyped than down: retry as the SDKs do. */
+#define MAX_FIRST_CONTACT_RETRIES 4
 
 /* For a credentials file that is being replaced */
 #define REREAD_INTERVAL_MS 50

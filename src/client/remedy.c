@@ -247,14 +247,11 @@ has_wrong_path(const OdpsRequest *request)
 		   (signature_was_refused(request) && strstr(request->endpoint, "/api/"));
 }
 
-/* Through a proxy, libcurl connects to nothing else, and fails first if the proxy turns it away. */
 static bool
-stopped_at_proxy(const OdpsRequest *request, const OdpsTransfer *transfer)
+was_unreachable(const OdpsRequest *request, const OdpsTransfer *transfer)
 {
-	return request->client->proxy &&
-		   (request->status == HTTP_PROXY_AUTHENTICATION_REQUIRED ||
-			(!transfer->sent && request->failure == ODPS_FAILURE_TRANSIENT &&
-			 transfer->result != CURLE_SSL_CONNECT_ERROR));
+	return !transfer->sent && request->failure == ODPS_FAILURE_TRANSIENT &&
+		   transfer->result != CURLE_SSL_CONNECT_ERROR;
 }
 
 const char *
@@ -265,8 +262,14 @@ odps_remedy(const OdpsRequest *request, const OdpsTransfer *transfer,
 
 	if (slip)
 		return slip;
-	if (stopped_at_proxy(request, transfer))
+
+	/* Through a proxy, libcurl connects to nothing else. */
+	if (request->client->proxy && (was_unreachable(request, transfer) ||
+								   request->status == HTTP_PROXY_AUTHENTICATION_REQUIRED))
 		return "Check the host, port, user and password in the server option proxy, and that the proxy may reach the endpoint.";
+	if (request->to_tunnel && !request->client->tunnel_endpoint &&
+		was_unreachable(request, transfer))
+		return "MaxCompute named this address as the project's tunnel. If the database server cannot reach it, set the server option tunnel_endpoint to one that it can.";
 	for (size_t i = 0; i < lengthof(transport_hints); i++)
 	{
 		if (transfer->result == transport_hints[i].result)

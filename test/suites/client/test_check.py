@@ -114,6 +114,14 @@ def test_a_closed_port_is_a_finding(db):
         assert_fails_at(check(db, "b"), "tunnel", "host and port")
 
 
+def test_a_routed_tunnel_that_is_out_of_reach_can_be_overridden(db, read, emulator):
+    with dead_port(listening=False) as port:
+        emulator.configure(routed_address=f"127.0.0.1:{port}")
+        assert_fails_at(check(db), "tunnel", "set the server option tunnel_endpoint")
+        with raises("08001", hint="set the server option tunnel_endpoint"):
+            read()
+
+
 def test_failed_routing_is_a_finding_and_the_transaction_goes_on(db, emulator):
     check(db)
     emulator.inject("error", "tunnel.route", code="NoPermission", times=0)

@@ -77,6 +77,15 @@ def test_altered_options_hold_from_the_next_statement(db, connect, alice, emulat
         db.execute("EXPLAIN SELECT * FROM t; EXECUTE cached")
 
 
+def test_a_rotated_key_reaches_an_open_transaction(db, connect, alice, emulator):
+    other = connect()
+    with db.transaction():
+        for _ in range(2):  # the second takes no new lock, and fills no cache
+            assert signers(db, emulator, "SELECT * FROM t") == {ACCESS_ID}
+        other.execute("ALTER USER MAPPING FOR CURRENT_USER SERVER odps OPTIONS (SET id 'alice', SET key 'aliceSecret')")
+        assert signers(db, emulator, "SELECT * FROM t") == {"alice"}
+
+
 @pytest.mark.parametrize("option", ["credentials_file 'odps_config.ini'", "use_environment 'true'"])
 def test_only_a_superuser_lends_the_servers_identity(db, alice, option):
     db.execute(f"SET ROLE {alice}")

@@ -57,6 +57,19 @@ def test_the_waits_before_a_transfer_are_named(db, connect, table, emulator, op,
         assert_waits_for(db, worker, event)
 
 
+@pytest.mark.parametrize("columns", ["*", "count(*)"])
+def test_a_scan_shows_while_its_session_opens(db, connect, table, emulator, columns):
+    name, worker = table(pushdown="never"), connect()
+    emulator.inject("stall", "download.create")
+    worker.execute("BEGIN")
+    with running(worker, f"SELECT {columns} FROM {name}") as outcome:
+        emulator.wait_for("download.create")
+        assert shown(db, worker) == [(name, "opening sessions", None, None)]
+        emulator.release()
+        outcome.result()
+    assert shown(db, worker) == []
+
+
 def test_a_write_shows_the_rows_that_it_has_journaled(db, connect, table):
     name, worker = table(), connect()
     db.execute("SELECT pg_advisory_lock(1)")

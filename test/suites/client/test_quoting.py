@@ -34,14 +34,18 @@ def test_what_xml_cannot_carry_is_refused(db, emulator):
 
 @pytest.mark.parametrize("option", ["table", "project", "schema", "instance_id"])
 def test_a_name_stays_one_part_of_the_url(db, table, emulator, option):
-    for number, name in enumerate([*AWKWARD, "..", ".", "t?partitions", "t/../t"]):
-        emulator.clear_log()
+    names = [*AWKWARD, "..", ".", "t?partitions", "t/../t"]
+    for number, name in enumerate(names):
         options = ({} if option == "instance_id" else {"table": "t"}) | {option: name}
         with pytest.raises(psycopg.Error) as caught:
             db.execute("SELECT * FROM " + db.foreign_table(f"f{number}", "id bigint", **options))
         assert not caught.value.sqlstate.startswith(("XX", "08")), name
-        for request in emulator.requests("table.*|job.*|unknown"):
-            assert name in request.path.split("/") or name == request.query["curr_schema"], name
+
+    # Judged at the end, because the second request of a look-up can arrive after the first has failed.
+    requests = emulator.requests("table.*|job.*|unknown")
+    assert requests
+    for request in requests:
+        assert {*request.path.split("/"), request.query.get("curr_schema")} & set(names), request
 
 
 def test_a_partition_filter_is_never_read_as_a_spec(db, emulator):

@@ -118,12 +118,13 @@ def test_a_rate_limit_that_we_filled_is_waited_out_beyond_retry_timeout(db, emul
 
 
 def test_an_endpoint_that_never_answered_is_not_waited_for(db, read):
-    db.execute("SET statement_timeout = '20s'")
+    db.execute("SET statement_timeout = '20s'; SET client_min_messages = debug1")
     with (
         dead_port(listening=False) as port,
         raises("08001", "[Cc]onnect", detail=f"127.0.0.1:{port}", hint="host and port"),
     ):
         read(odps_endpoint=f"http://127.0.0.1:{port}/api", retry_timeout="10min")
+    assert sum("tables/t?curr_project=demo," in notice.message for notice in db.notices) == 5
 
 
 def test_a_warm_read_opens_no_connection(db, table, emulator):

@@ -77,6 +77,12 @@ def test_only_http_and_https_are_spoken(db, cluster, option):
         db.create_server("s", **{option: f"file://{cluster.scratch()}"})
 
 
+@pytest.mark.parametrize("scheme", ["socks4", "SOCKS5H", "ftp"])
+def test_a_proxy_speaks_http_or_https(db, scheme):
+    with raises("HV024", "proxy", hint="http://"):
+        db.create_server("s", proxy=f"{scheme}://proxy.invalid")
+
+
 def test_tls_is_verified_through_a_proxy(db, emulator, secure):
     with proxy_to(secure["odps_endpoint"]) as proxy:
         db.create_server("a", **secure, proxy=proxy.url)
