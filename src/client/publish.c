@@ -199,10 +199,46 @@ run_phase(OdpsPublication *publication, const Phase *phase)
 	MemoryContextSwitchTo(caller);
 }
 
+/*
+ * Hears from each session that has been quiet, as all are while a job adds
+ * partitions.  One that has expired can be replaced now; found by its commit, it
+ * would leave the others published alone.  False if any must be filled again.
+ */
+static bool
+confirm_sessions(OdpsPublication *publication)
+{
+	MemoryContext caller = MemoryContextSwitchTo(publication->scratch);
+	bool confirmed = true;
+	ListCell *cell;
+
+	foreach(cell, publication->pool.sessions)
+	{
+		OdpsWriteSession *session = lfirst(cell);
+
+		if (session->state == ODPS_WRITE_STAGED && !session->control)
+			odps_write_keep_alive(session, true);
+	}
+	foreach(cell, publication->pool.sessions)
+	{
+		OdpsWriteSession *session = lfirst(cell);
+
+		if (!session->control)
+			continue;
+		odps_request_finish(session->control, ODPS_WAIT_SESSION);
+		odps_write_keep_alive(session, false);
+		confirmed &= session->state == ODPS_WRITE_STAGED;
+		MemoryContextReset(publication->scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	return confirmed;
+}
+
 void
 odps_publication_send(OdpsPublication *publication)
 {
-	run_phase(publication, &sending);
+	do
+		run_phase(publication, &sending);
+	while (!confirm_sessions(publication));
 }
 
 /* Whether the session's rows are visible, or may become so */

@@ -78,7 +78,7 @@ handle_status(OdpsWriteSession *session)
 			follow_up(session, false, reason);
 			break;
 		case ODPS_VERDICT_IN_PROGRESS:
-			session->accepted = true;
+			session->accepted = session->in_doubt = true;
 			follow_up(session, !session->protocol->polls_by_commit, reason);
 			break;
 		case ODPS_VERDICT_PUBLISHED:
@@ -108,6 +108,19 @@ worth_asking(const OdpsWriteSession *session)
 	return session->in_doubt || failure == ODPS_FAILURE_SESSION_GONE;
 }
 
+/*
+ * The service forgets an upsert session once its commit is done, and the SDKs take
+ * that for success.  But a worker that crashed has forgotten it too, so we first
+ * ask for the session's own status, which may outlast the worker.
+ */
+static bool
+finished_and_forgotten(const OdpsWriteSession *session)
+{
+	return session->accepted && session->asking &&
+		   (odps_request_failed_with(session->control, "UpsertSessionNotFound") ||
+			odps_request_failed_with(session->control, "StreamSessionNotFound"));
+}
+
 static void
 handle_failure(OdpsWriteSession *session)
 {
@@ -115,11 +128,12 @@ handle_failure(OdpsWriteSession *session)
 	const char *reason = odps_request_describe(request);
 	const char *route = odps_reply_header(request, ODPS_ROUTE_HEADER);
 
-	/* A worker forgets a session when it finishes the commit; the Java SDK relies on that too. */
-	if (session->accepted && odps_request_failed_with(request, "UpsertSessionNotFound"))
+	if (finished_and_forgotten(session))
 		succeed(session);
 	else if (request->failure == ODPS_FAILURE_REROUTED)
 	{
+		/* The next worker may never have heard of the commit. */
+		session->accepted = false;
 		if (route)
 			odps_write_set_route(session, route);
 		follow_up(session, !route, reason);
@@ -128,6 +142,14 @@ handle_failure(OdpsWriteSession *session)
 		follow_up(session, true, reason);
 	else
 		give_up(session, reason);
+}
+
+/* A conflict can be with a first copy of this very request, which a proxy has sent again. */
+static bool
+may_have_committed(const OdpsRequest *commit)
+{
+	return commit->in_doubt || commit->failure == ODPS_FAILURE_NONE ||
+		   odps_request_failed_with(commit, "StatusConflict");
 }
 
 bool
@@ -146,7 +168,7 @@ odps_write_commit_step(OdpsWriteSession *session)
 		return false;
 
 	session->deadline_ms += request->paced_ms;
-	if (!session->asking && (request->in_doubt || request->failure == ODPS_FAILURE_NONE))
+	if (!session->asking && may_have_committed(request))
 		session->in_doubt = true;
 
 	if (request->failure == ODPS_FAILURE_NONE)

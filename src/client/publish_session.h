@@ -117,7 +117,7 @@ struct OdpsWriteSession
 
 	/* Committing */
 	bool asking;   /* "control" is a reload */
-	bool accepted; /* the service said that the commit is in progress */
+	bool accepted; /* in progress, says the service; and its worker has not moved */
 	bool in_doubt; /* a commit may have taken, or may yet take, effect */
 	int polls;
 	int64 deadline_ms;

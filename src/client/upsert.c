@@ -195,6 +195,9 @@ retry_transfer(OdpsWriteSession *session, Upsert *upsert, Transfer *transfer)
 static void
 finish_transfer(OdpsWriteSession *session, Upsert *upsert, Transfer *transfer)
 {
+	/* Nothing later would show a lost flush, so like the Java SDK we take no other 2xx. */
+	if (transfer->request->status != 200)
+		odps_reply_malformed(transfer->request, "acknowledgement");
 	follow_worker(session, upsert, transfer);
 	session->rows_sent += transfer->flush.rows;
 	session->bytes_sent += transfer->flush.bytes;

@@ -8,7 +8,7 @@ from support.errors import raises
 
 @both_kinds
 @pytest.mark.parametrize("compression", ["none", "lz4", "zstd", "zlib"])
-def test_many_pieces_form_one_body(db, emulator, odps, keyed, compression):
+def test_many_pieces_form_one_body(db, emulator, keyed, compression):
     make_table(db, emulator, keyed=keyed, buckets=1, compression=compression)
     db.execute(insert_wide(1))
     assert len(emulator.requests(op(keyed, "send"))) == 1

@@ -118,6 +118,25 @@ def test_a_waiting_session_that_expires_is_replaced(db, emulator):
     assert ids(emulator) == ids(emulator, "slow") == [1]
 
 
+def test_a_session_that_expires_while_partitions_are_added_does_not_split_the_commit(db, emulator):
+    server = db.create_server("s", stall_timeout="2s")
+    make_table(db, emulator, keyed=True, partitioned=True, streams=1, server=server)
+    emulator.insert("t", [], partitions="ds=1")
+    emulator.configure(job_delay=1.2, upsert_idle=1)
+    emulator.inject("stall", "upsert.reload", seconds=0.3)
+    db.execute("INSERT INTO t VALUES (1, 'a', '1'), (2, 'b', '2')")
+    assert emulator.sessions("upsert")[0].status == "expired"
+    assert ids(emulator) == [1, 2]
+
+
+def test_only_200_acknowledges_a_flush(db, emulator):
+    make_table(db, emulator, keyed=True)
+    emulator.inject("reply", "upsert.flush", status=202)
+    with raises("08P01", "demo.t", detail="HTTP status 202"):
+        db.execute("INSERT INTO t VALUES (1, 'a')")
+    assert emulator.requests("upsert.commit") == []
+
+
 def test_a_partial_upsert_needs_the_sessions_consent(db, emulator):
     make_table(db, emulator, keyed=True)
     db.execute("BEGIN; INSERT INTO t (id) VALUES (1)")

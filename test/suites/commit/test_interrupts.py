@@ -51,7 +51,7 @@ def test_an_abort_does_not_wait_for_a_silent_service(db, emulator):
         emulator.wait_for("upsert.flush")
         db.cancel()
         with raises("57014"):
-            write.result(timeout=10)
+            write.result(timeout=1)
     assert len(emulator.requests("upsert.abort")) == 1
     assert db.value("SELECT count(*) FROM audit") == 0
 

@@ -106,9 +106,8 @@ def test_a_commit_without_an_answer_is_settled_by_the_session(db, emulator, keye
 def test_an_expired_session_is_a_plain_failure(db, emulator, keyed):
     make_table(db, emulator, keyed=keyed)
     emulator.inject("expire", op(keyed, "commit"))
-    with raises(None, "could not commit to MaxCompute table demo.t") as caught:
+    with raises("08006", 'could not commit to MaxCompute table demo.t.*"expired"', detail="No row was published"):
         db.execute(WRITE)
-    assert caught.value.sqlstate != "08007"
     assert ids(emulator) == []
 
 
@@ -144,6 +143,50 @@ def test_a_session_forgotten_after_its_commit_began_is_published(db, emulator):
     make_table(db, emulator, keyed=True)
     emulator.inject("lost_reply", "upsert.commit", nth=2, status=404, code="UpsertSessionNotFound")
     db.execute(WRITE)
+    assert ids(emulator) == [1]
+
+
+@pytest.mark.parametrize("code", ["UpsertSessionNotFound", "StreamSessionNotFound"])
+def test_so_is_one_that_the_whole_service_has_forgotten(db, emulator, code):
+    make_table(db, emulator, keyed=True)
+    emulator.inject("lost_reply", "upsert.commit|upsert.reload", nth=2, times=0, status=404, code=code)
+    db.execute(WRITE)
+    assert ids(emulator) == [1]
+    assert committed_locally(db)
+
+
+def test_a_worker_that_forgets_a_failed_commit_is_not_believed(db, emulator):
+    make_table(db, emulator, keyed=True)
+    emulator.inject("error", "upsert.commit", nth=2, status=404, code="UpsertSessionNotFound")
+    emulator.inject("reply", "upsert.reload", body=b'{"status": "critical"}')
+    with raises("08007", detail="unknown.*critical"):
+        db.execute(WRITE)
+    assert ids(emulator) == []
+    assert not committed_locally(db)
+
+
+@pytest.mark.parametrize("moved", [False, True], ids=["never accepted", "accepted by another worker"])
+def test_a_forgotten_session_proves_nothing_by_itself(db, emulator, moved):
+    make_table(db, emulator, keyed=True)
+    emulator.inject("reroute" if moved else "reset", "upsert.commit", nth=1 + moved)
+    gone = {"status": 404, "code": "UpsertSessionNotFound", "times": 0}
+    emulator.inject("error", "upsert.commit|upsert.reload", nth=2 + moved, **gone)
+    with raises("08007", detail="unknown.*UpsertSessionNotFound"):
+        db.execute(WRITE)
+    assert ids(emulator) == []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [{"kind": "reply", "body": b'{"Status": "closing"}'}, {"kind": "error", "code": "NoPermission"}],
+    ids=["in progress", "no answer"],
+)
+def test_a_commit_that_a_proxy_sent_twice_is_not_taken_for_a_failure(db, emulator, answer):
+    make_table(db, emulator, server=db.create_server("s", commit_timeout="300ms"))
+    emulator.inject("lost_reply", "upload.commit", status=409, code="StatusConflict")
+    emulator.inject(op="upload.reload", nth=2, times=0, **answer)
+    with raises("08007", detail="unknown"):
+        db.execute(WRITE)
     assert ids(emulator) == [1]
 
 
