@@ -286,9 +286,10 @@ check_not_null(const OdpsWriter *writer, int column)
 }
 
 static void
-append_record(OdpsWriter *writer, OdpsJournalPartition *partition, const OdpsField *record)
+append_record(OdpsWriter *writer, OdpsJournalPartition *partition, const OdpsField *record,
+			  bool partial)
 {
-	odps_journal_append(partition, record, writer->command);
+	odps_journal_append(partition, record, partial, writer->command);
 	if (++writer->rows % ROWS_PER_REPORT == 0)
 		odps_progress_report(&(OdpsProgress){.phase = ODPS_PHASE_JOURNALING,
 											 .relid = writer->table->relid,
@@ -326,7 +327,7 @@ append_upsert(OdpsWriter *writer, OdpsJournalPartition *partition, char operatio
 	upsert[ODPS_UPSERT_OPERATION] = (OdpsField){.integer = operation};
 	upsert[ODPS_UPSERT_VALUE_COLUMNS] =
 		nlisted > 0 ? odps_bigint_array_field(writer->listed, nlisted) : writer->no_columns;
-	append_record(writer, partition, writer->record);
+	append_record(writer, partition, writer->record, nlisted > 0);
 
 	if (odps_touched_is_watched(partition->table, writer->touched))
 		odps_touched_announce(partition->table, writer->touched,
@@ -344,7 +345,7 @@ odps_writer_put(OdpsWriter *writer, OdpsJournalPartition *partition)
 	for (int i = 0; i < writer->schema->ncolumns; i++)
 		if (writer->fields[i].isnull)
 			check_not_null(writer, i);
-	append_record(writer, partition, writer->fields);
+	append_record(writer, partition, writer->fields, false);
 }
 
 void

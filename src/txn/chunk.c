@@ -7,37 +7,22 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "txn/chunk.h"
 #include "txn/spool.h"
 
-static struct
-{
-	MemoryContext context;
-	OdpsSpool *spool;
-	StringInfoData buffer;
-	OdpsCompressor *compressors[ODPS_COMPRESSION_ZLIB + 1];
-	OdpsDecompressor *decompressors[ODPS_COMPRESSION_ZLIB + 1];
-} store;
+static OdpsStore store;
+
+/* In the store's memory */
+static OdpsCompressor *compressors[ODPS_COMPRESSION_ZLIB + 1];
+static OdpsDecompressor *decompressors[ODPS_COMPRESSION_ZLIB + 1];
 
 /* Returns the caller's memory context, having switched to the store's. */
 static MemoryContext
 enter_store(void)
 {
-	MemoryContext previous = CurrentMemoryContext;
-
-	if (store.context == NULL)
-	{
-		MemoryContextSwitchTo(AllocSetContextCreate(TopTransactionContext, "odps_fdw chunks",
-													ALLOCSET_DEFAULT_SIZES));
-		store.spool = odps_spool_create(TopTransactionResourceOwner);
-		initStringInfo(&store.buffer);
-		store.context = CurrentMemoryContext;
-	}
-	MemoryContextSwitchTo(store.context);
+	odps_store_open(&store, "chunks");
 	resetStringInfo(&store.buffer);
-	return previous;
+	return MemoryContextSwitchTo(store.context);
 }
 
 static int64
@@ -62,10 +47,9 @@ odps_chunk_store(OdpsCompression compression, const char *records, uint32 size,
 
 	if (compression != ODPS_COMPRESSION_NONE)
 	{
-		if (store.compressors[compression] == NULL)
-			store.compressors[compression] = odps_compressor_create(compression);
-		chunk.piece =
-			odps_compress_piece(store.compressors[compression], records, size, &store.buffer);
+		if (compressors[compression] == NULL)
+			compressors[compression] = odps_compressor_create(compression);
+		chunk.piece = odps_compress_piece(compressors[compression], records, size, &store.buffer);
 		records = store.buffer.data;
 		size = store.buffer.len;
 	}
@@ -109,12 +93,12 @@ odps_chunk_load(const OdpsChunk *chunk, OdpsCompression compression, char *recor
 	}
 
 	previous = enter_store();
-	if (store.decompressors[compression] == NULL)
-		store.decompressors[compression] = odps_decompressor_create(compression);
+	if (decompressors[compression] == NULL)
+		decompressors[compression] = odps_decompressor_create(compression);
 	enlargeStringInfo(&store.buffer, (int) chunk->stored_size);
 	odps_chunk_read(chunk, store.buffer.data);
-	if (!odps_decompress_piece(store.decompressors[compression], store.buffer.data,
-							   chunk->stored_size, records, chunk->piece.raw_size))
+	if (!odps_decompress_piece(decompressors[compression], store.buffer.data, chunk->stored_size,
+							   records, chunk->piece.raw_size))
 		odps_chunk_report_damage();
 	MemoryContextSwitchTo(previous);
 }
@@ -148,9 +132,7 @@ odps_chunks_forget_after(const OdpsChunk *last)
 void
 odps_chunks_reset(void)
 {
-	if (store.context == NULL)
-		return;
-	odps_spool_close(store.spool);
-	MemoryContextDelete(store.context);
-	memset(&store, 0, sizeof(store));
+	odps_store_close(&store);
+	memset(compressors, 0, sizeof(compressors));
+	memset(decompressors, 0, sizeof(decompressors));
 }

@@ -10,8 +10,6 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "txn/identity.h"
 #include "txn/partial.h"
 #include "txn/shape.h"
@@ -37,23 +35,13 @@ typedef struct SavedHeader
 	int64 size;
 } SavedHeader;
 
-static struct
-{
-	MemoryContext context;
-	OdpsSpool *spool;
-	StringInfoData buffer;
-} store;
-
+static OdpsStore store;
 static int retainers;
 
 void
 odps_identity_reset(void)
 {
-	if (store.context == NULL)
-		return;
-	odps_spool_close(store.spool);
-	MemoryContextDelete(store.context);
-	store.context = NULL;
+	odps_store_close(&store);
 }
 
 static void
@@ -84,14 +72,7 @@ odps_identity_create(const OdpsTable *table, CmdType operation, Bitmapset **colu
 	if (operation == CMD_UPDATE && odps_partial_support(table) != ODPS_PARTIAL_YES)
 		*columns = bms_add_range(*columns, 0, info->schema.ncolumns - 1);
 
-	if (store.context == NULL)
-	{
-		MemoryContextSwitchTo(AllocSetContextCreate(TopTransactionContext, "odps_fdw saved rows",
-													ALLOCSET_DEFAULT_SIZES));
-		store.spool = odps_spool_create(TopTransactionResourceOwner);
-		initStringInfo(&store.buffer);
-		store.context = CurrentMemoryContext;
-	}
+	odps_store_open(&store, "saved rows");
 	MemoryContextSwitchTo(store.context);
 	identity = palloc(sizeof(OdpsIdentity));
 	identity->info = info;

@@ -4,16 +4,21 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
+#include "access/htup_details.h"
+#include "catalog/pg_user_mapping.h"
 #include "common/hashfn.h"
+#include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/plancache.h"
+#include "utils/syscache.h"
 
 #include "txn/identity.h"
 #include "txn/journal.h"
 #include "txn/lock.h"
+#include "txn/log_reader.h"
 #include "txn/name.h"
 #include "txn/partial.h"
+#include "txn/savepoint.h"
 
 typedef struct PartitionValues
 {
@@ -38,49 +43,10 @@ static const char *const upsert_field_types[ODPS_UPSERT_NFIELDS] = {
 /* In TopTransactionContext, with all that it leads to */
 static List *tables;
 
-static bool
-is_pending(const OdpsJournalPartition *partition)
-{
-	return odps_log_length(partition->log) > 0 ||
-		   odps_log_cleared(partition->log, InvalidCommandId);
-}
-
-static void
-recount_pending(OdpsJournalTable *table)
-{
-	ListCell *cell;
-
-	table->pending = ODPS_PENDING_NONE;
-	foreach(cell, table->partitions)
-	{
-		OdpsJournalPartition *partition = lfirst(cell);
-
-		if (partition->first_partial > odps_log_length(partition->log))
-			partition->first_partial = 0;
-
-		if (partition->first_partial > 0)
-			table->pending = ODPS_PENDING_PATCHES;
-		else if (is_pending(partition))
-			table->pending = Max(table->pending, ODPS_PENDING_ROWS);
-	}
-}
-
-static void
-end_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent, void *arg)
-{
-	ListCell *cell;
-
-	if (event == SUBXACT_EVENT_COMMIT_SUB)
-		odps_logs_release_savepoint(subxact, parent);
-	else if (event == SUBXACT_EVENT_ABORT_SUB && odps_logs_rollback_savepoint(subxact))
-		foreach(cell, tables)
-			recount_pending(lfirst(cell));
-}
-
 void
 odps_journal_init(void)
 {
-	RegisterSubXactCallback(end_subtransaction, NULL);
+	RegisterSubXactCallback(odps_savepoint_on_event, NULL);
 }
 
 static bool
@@ -90,13 +56,17 @@ same_endpoint(const char *a, const char *b)
 }
 
 static bool
+same_service(const OdpsClient *a, const OdpsClient *b)
+{
+	return same_endpoint(a->odps_endpoint, b->odps_endpoint) ||
+		   same_endpoint(a->tunnel_endpoint, b->tunnel_endpoint);
+}
+
+static bool
 is_same_table(const OdpsJournalTable *entry, const OdpsTable *table)
 {
-	const OdpsClient *client = entry->client;
-
 	return odps_same_table_name(&entry->info->name, &table->name) &&
-		   (same_endpoint(client->odps_endpoint, table->client->odps_endpoint) ||
-			same_endpoint(client->tunnel_endpoint, table->client->tunnel_endpoint));
+		   same_service(entry->client, table->client);
 }
 
 OdpsJournalTable *
@@ -198,6 +168,16 @@ create_entry(const OdpsTable *table)
 	return entry;
 }
 
+static void
+refuse_second_mapping(const char *label)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot write to MaxCompute table %s through a second user mapping", label),
+			errdetail("The transaction has written to it through another mapping, and one commit "
+					  "can use only one."),
+			errhint("Commit before writing as another user or through another server."));
+}
+
 OdpsJournalTable *
 odps_journal_open(const OdpsTable *table)
 {
@@ -213,12 +193,7 @@ odps_journal_open(const OdpsTable *table)
 		if (entry->pending != ODPS_PENDING_NONE)
 		{
 			odps_journal_check_definition(entry->info, table->info);
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("cannot write to MaxCompute table %s through a second user mapping",
-						   table->label),
-					errdetail("The transaction has written to it through another mapping, and "
-							  "one commit can use only one."),
-					errhint("Commit before writing as another user or through another server."));
+			refuse_second_mapping(table->label);
 		}
 
 		/* All that it held was rolled back. */
@@ -265,45 +240,57 @@ odps_journal_partition(OdpsJournalTable *table, char *const *values, bool create
 	return partition;
 }
 
-/* Cached plans may send MaxCompute work that it would do without these writes. */
 static void
-raise_pending(OdpsJournalTable *table, OdpsPending pending)
+raise_pending(OdpsJournalPartition *partition, OdpsPending pending)
 {
+	OdpsJournalTable *table = partition->table;
+
+	partition->pending = Max(partition->pending, pending);
 	if (table->pending >= pending)
 		return;
+
+	/* Since this row was routed, a function in a constraint has replaced the empty entry. */
+	if (!list_member_ptr(tables, table))
+		refuse_second_mapping(table->label);
+
+	/* Cached plans may send MaxCompute work that it would do without these writes. */
 	table->pending = pending;
 	ResetPlanCache();
 }
 
-static bool
-is_partial(const OdpsJournalTable *table, const OdpsField *fields)
+size_t
+odps_journal_append(OdpsJournalPartition *partition, const OdpsField *fields, bool partial,
+					CommandId command)
 {
-	const OdpsField *hidden = fields + table->info->schema.ncolumns;
-
-	return table->keyed &&
-		   odps_bigint_array_values(&hidden[ODPS_UPSERT_VALUE_COLUMNS], NULL, 0) > 0;
+	odps_savepoint_note(partition);
+	raise_pending(partition, partial ? ODPS_PENDING_PATCHES : ODPS_PENDING_ROWS);
+	return odps_log_append(partition->log, fields, command);
 }
 
-void
-odps_journal_append(OdpsJournalPartition *partition, const OdpsField *fields, CommandId command)
+/*
+ * WITH d AS (DELETE ...) INSERT ... runs its INSERT first, and the DELETE must
+ * not see those rows.  So they are written again, after the clearing.
+ */
+static void
+restore_unseen(OdpsJournalPartition *partition)
 {
-	OdpsJournalTable *table = partition->table;
+	OdpsField *fields = palloc(partition->table->nfields * sizeof(OdpsField));
+	OdpsLogReader *reader = odps_log_reader_create();
 
-	odps_log_append(partition->log, fields, command);
-	if (partition->first_partial == 0 && is_partial(table, fields))
-		partition->first_partial = odps_log_length(partition->log);
-	raise_pending(table, partition->first_partial > 0 ? ODPS_PENDING_PATCHES : ODPS_PENDING_ROWS);
+	odps_log_reader_start_unseen(reader, partition->log);
+	while (odps_log_reader_next(reader, fields))
+		odps_log_append(partition->log, fields, odps_log_reader_command(reader));
 }
 
 bool
 odps_journal_clear(OdpsJournalPartition *partition, CommandId command)
 {
-	OdpsField *fields = palloc(partition->table->nfields * sizeof(OdpsField));
-	bool cleared = odps_log_clear(partition->log, fields, command);
-
-	raise_pending(partition->table, ODPS_PENDING_ROWS);
-	pfree(fields);
-	return cleared;
+	odps_savepoint_note(partition);
+	raise_pending(partition, ODPS_PENDING_ROWS);
+	if (!odps_log_clear(partition->log, command))
+		return false;
+	restore_unseen(partition);
+	return true;
 }
 
 List *
@@ -325,9 +312,29 @@ odps_journal_partitions(const OdpsJournalTable *table)
 	ListCell *cell;
 
 	foreach(cell, table->partitions)
-		if (is_pending(lfirst(cell)))
+		if (((OdpsJournalPartition *) lfirst(cell))->pending != ODPS_PENDING_NONE)
 			written = lappend(written, lfirst(cell));
 	return written;
+}
+
+/*
+ * Keys may have been rotated since the first write.  The old settings stay if
+ * the mapping is gone, or if its server now leads to another service.
+ */
+static void
+refresh_client(OdpsJournalTable *table)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(USERMAPPINGOID, ObjectIdGetDatum(table->client->mapping));
+	Form_pg_user_mapping mapping;
+	OdpsClient *client;
+
+	if (!HeapTupleIsValid(tuple))
+		return;
+	mapping = (Form_pg_user_mapping) GETSTRUCT(tuple);
+	client = &odps_options_for_server(mapping->umserver, mapping->umuser)->client;
+	client->project = table->client->project;
+	if (same_service(client, table->client))
+		table->client = client;
 }
 
 List *
@@ -335,8 +342,11 @@ odps_journal_finish(void)
 {
 	List *written = odps_journal_tables();
 	List *names = NIL;
+	MemoryContext previous;
 	ListCell *cell;
 
+	if (written == NIL)
+		return NIL;
 	foreach(cell, written)
 	{
 		const OdpsJournalTable *table = lfirst(cell);
@@ -345,6 +355,12 @@ odps_journal_finish(void)
 	}
 	odps_logs_seal();
 	odps_lock_for_commit(names);
+
+	AcceptInvalidationMessages();
+	previous = MemoryContextSwitchTo(TopTransactionContext);
+	foreach(cell, written)
+		refresh_client(lfirst(cell));
+	MemoryContextSwitchTo(previous);
 	return written;
 }
 
@@ -355,6 +371,7 @@ odps_journal_reset(void)
 	if (tables != NIL)
 		ResetPlanCache();
 	tables = NIL;
+	odps_savepoint_reset();
 	odps_logs_reset();
 	odps_lock_reset();
 	odps_partial_reset();

@@ -49,14 +49,17 @@ typedef struct OdpsJournalTable
 	HTAB *by_values; /* private */
 } OdpsJournalTable;
 
+typedef struct OdpsUndo OdpsUndo;
+
 typedef struct OdpsJournalPartition
 {
 	OdpsJournalTable *table;
 	char **values; /* one for each partition key */
 	OdpsLog *log;  /* its chunks are compressed only for a keyless table */
 
-	/* private: the number of its first partial upsert, from 1, or 0 */
-	int64 first_partial;
+	/* private */
+	OdpsPending pending;
+	OdpsUndo *undo; /* the latest */
 } OdpsJournalPartition;
 
 /* From _PG_init */
@@ -75,11 +78,14 @@ extern OdpsJournalTable *odps_journal_open(const OdpsTable *table);
 extern OdpsJournalPartition *odps_journal_partition(OdpsJournalTable *table, char *const *values,
 													bool create);
 
-/* Adds a record of table->nfields fields. */
-extern void odps_journal_append(OdpsJournalPartition *partition, const OdpsField *fields,
-								CommandId command);
+/* Adds a record of table->nfields fields, perhaps a partial upsert, and returns its size. */
+extern size_t odps_journal_append(OdpsJournalPartition *partition, const OdpsField *fields,
+								  bool partial, CommandId command);
 
-/* Empties a partition of a keyless table; false if this command already did. */
+/*
+ * Empties a partition of a keyless table; false if this command already did.
+ * Leaves garbage in the current memory context.
+ */
 extern bool odps_journal_clear(OdpsJournalPartition *partition, CommandId command);
 
 /* Raises unless two definitions of a table give its records the same meaning. */
@@ -93,7 +99,8 @@ extern List *odps_journal_partitions(const OdpsJournalTable *table);
 
 /*
  * For PRE_COMMIT: locks the written tables, puts every record into a chunk,
- * and returns odps_journal_tables().  May wait, and may raise.
+ * brings the clients up to date, and returns odps_journal_tables().  May wait,
+ * and may raise.
  */
 extern List *odps_journal_finish(void);
 

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "libpq/pqformat.h"
+#include "utils/float.h"
 #include "utils/fmgrprotos.h"
 #include "utils/numeric.h"
 
@@ -63,10 +64,10 @@ odps_key_append(StringInfo key, const OdpsType *type, const OdpsField *field)
 			pq_sendint32(key, field->nanos);
 			break;
 		case ODPS_FORM_FLOAT:
-			pq_sendfloat4(key, field->f4);
+			pq_sendfloat4(key, isnan(field->f4) ? get_float4_nan() : field->f4);
 			break;
 		case ODPS_FORM_DOUBLE:
-			pq_sendfloat8(key, field->f8);
+			pq_sendfloat8(key, isnan(field->f8) ? get_float8_nan() : field->f8);
 			break;
 		case ODPS_FORM_BYTES:
 		case ODPS_FORM_NESTED:

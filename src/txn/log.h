@@ -3,8 +3,8 @@
  *	  An append-only run of encoded records that savepoints can cut back.
  *
  * New records gather in memory, and are sealed into chunks of about 256 kB.
- * Logs last until the top transaction ends.  Anything that adds,
- * seals or reads records can raise.
+ * Logs last until the top transaction ends.  Anything that adds or seals records
+ * can raise, and the log must then be rewound before it is used again.
  */
 #ifndef ODPS_TXN_LOG_H
 #define ODPS_TXN_LOG_H
@@ -16,13 +16,14 @@ typedef struct OdpsLog OdpsLog;
 /* The layout must last as long as the log. */
 extern OdpsLog *odps_log_create(const OdpsLayout *layout, OdpsCompression compression);
 
-extern void odps_log_append(OdpsLog *log, const OdpsField *fields, CommandId command);
+/* Returns the size of the encoded record. */
+extern size_t odps_log_append(OdpsLog *log, const OdpsField *fields, CommandId command);
 
 /*
- * Ends the life of the remote rows, and of the records of earlier commands.
- * False if this command has already done so.  "fields" is room for a record.
+ * Ends the life of the remote rows, and of all records so far.  False if this
+ * command has already done so.
  */
-extern bool odps_log_clear(OdpsLog *log, OdpsField *fields, CommandId command);
+extern bool odps_log_clear(OdpsLog *log, CommandId command);
 
 /* How many records were appended, cleared ones included */
 extern int64 odps_log_length(const OdpsLog *log);
@@ -30,21 +31,24 @@ extern int64 odps_log_length(const OdpsLog *log);
 /* Whether a command before this one cleared the log; for any, pass InvalidCommandId. */
 extern bool odps_log_cleared(const OdpsLog *log, CommandId command);
 
-/* Reading */
+/* Rewinding, which never raises */
 
-/* How many records were alive when "command" began */
-extern int64 odps_log_count(const OdpsLog *log, CommandId command);
+typedef struct OdpsClearing OdpsClearing;
 
-typedef struct OdpsLogReader OdpsLogReader;
+/* A log's state at some moment.  The caller owns its memory; its members are private. */
+typedef struct OdpsLogMark
+{
+	struct OdpsLogMark *outer;
+	int64 length;
+	OdpsClearing *clearing;
+} OdpsLogMark;
 
-/* In the current memory context.  One reader can serve many logs in turn. */
-extern OdpsLogReader *odps_log_reader_create(void);
+/* A log's marks are a stack. */
+extern void odps_log_mark(OdpsLog *log, OdpsLogMark *mark);
+extern void odps_log_unmark(OdpsLog *log);
 
-/* Starts on the records that were alive when "command" began, in order. */
-extern void odps_log_reader_start(OdpsLogReader *reader, const OdpsLog *log, CommandId command);
-
-/* False at the end.  The fields are valid until the next call. */
-extern bool odps_log_reader_next(OdpsLogReader *reader, OdpsField *fields);
+/* Goes back to the latest mark, which stays. */
+extern void odps_log_rewind(OdpsLog *log);
 
 /* Publishing */
 
@@ -63,10 +67,9 @@ extern OdpsLogContents odps_log_contents(const OdpsLog *log);
 /* All logs together.  Only sealing can raise. */
 
 extern void odps_logs_seal(void);
-extern void odps_logs_release_savepoint(SubTransactionId subxact, SubTransactionId parent);
 
-/* Returns whether any log was cut back. */
-extern bool odps_logs_rollback_savepoint(SubTransactionId subxact);
+/* After rewinding, or else a statement that filled the disk would doom its transaction */
+extern void odps_logs_reclaim(void);
 
 extern void odps_logs_reset(void);
 

@@ -17,6 +17,7 @@
 #include "lib/bloomfilter.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 #include "utils/tuplesort.h"
 
@@ -26,7 +27,8 @@
 #include "txn/merge.h"
 
 #define SORT_KB (16 * 1024)
-#define FILTER_KB (16 * 1024)
+#define MIN_FILTER_KB 1024
+#define MAX_FILTER_KB (16 * 1024)
 
 typedef enum Version
 {
@@ -61,6 +63,20 @@ struct OdpsMerge
 	bool *is_listed;
 };
 
+/*
+ * Two bytes for each change.  Each of a key's bits costs a cache miss, so the
+ * filter is told to expect a key for every four bits: it then sets three and not
+ * ten, and still lets in under 1% of other keys.
+ */
+static bloom_filter *
+create_filter(int64 changes)
+{
+	int64 wanted = Min(Max(changes * 2 / 1024, MIN_FILTER_KB), MAX_FILTER_KB);
+	int kilobytes = (int) pg_nextpower2_32((uint32) wanted);
+
+	return bloom_create(Max(changes, (int64) kilobytes * 1024 * BITS_PER_BYTE / 4), kilobytes, 0);
+}
+
 OdpsMerge *
 odps_merge_create(const OdpsTableInfo *info, const OdpsShape *shape, int64 changes)
 {
@@ -78,7 +94,7 @@ odps_merge_create(const OdpsTableInfo *info, const OdpsShape *shape, int64 chang
 		if (i >= shape->ndata || bms_is_member(shape->columns[i], primary_key))
 			merge->keys[merge->nkeys++] = i;
 
-	merge->filter = bloom_create(Max(changes, 1), FILTER_KB, 0);
+	merge->filter = create_filter(changes);
 	merge->sort = tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false,
 										Max(work_mem, SORT_KB), NULL, TUPLESORT_NONE);
 	initStringInfo(&merge->version);

@@ -13,6 +13,7 @@
 #include "table/partition.h"
 #include "table/statement.h"
 #include "txn/key.h"
+#include "txn/log_reader.h"
 #include "txn/merge.h"
 #include "txn/overlay.h"
 

@@ -9,8 +9,8 @@
 #include "postgres.h"
 
 #include "commands/tablespace.h"
-#include "lib/stringinfo.h"
 #include "storage/fd.h"
+#include "utils/memutils.h"
 #include "utils/wait_event.h"
 
 #include "txn/spool.h"
@@ -71,7 +71,7 @@ write_file(OdpsSpool *spool, const char *data, size_t size)
 int64
 odps_spool_append(OdpsSpool *spool, const void *data, size_t size)
 {
-	int64 offset = odps_spool_size(spool);
+	int64 offset = spool->written + spool->buffer.len;
 
 	if (spool->buffer.len > 0 && spool->buffer.len + size > BUFFER_SIZE)
 	{
@@ -105,17 +105,15 @@ odps_spool_read(OdpsSpool *spool, int64 offset, void *buffer, size_t size)
 	}
 }
 
-int64
-odps_spool_size(const OdpsSpool *spool)
-{
-	return spool->written + spool->buffer.len;
-}
-
 void
 odps_spool_truncate(OdpsSpool *spool, int64 offset)
 {
 	spool->written = Min(spool->written, offset);
 	spool->buffer.len = (int) (offset - spool->written);
+
+	/* Sorts share the disk and temp_file_limit.  If this fails, later appends reuse the space. */
+	if (spool->file != 0)
+		(void) FileTruncate(spool->file, spool->written, WAIT_EVENT_BUFFILE_TRUNCATE);
 }
 
 void
@@ -125,4 +123,29 @@ odps_spool_close(OdpsSpool *spool)
 		FileClose(spool->file);
 	spool->file = 0;
 	odps_spool_truncate(spool, 0);
+}
+
+void
+odps_store_open(OdpsStore *store, const char *name)
+{
+	MemoryContext previous;
+
+	if (store->context != NULL)
+		return;
+	previous = MemoryContextSwitchTo(
+		AllocSetContextCreate(TopTransactionContext, "odps_fdw store", ALLOCSET_DEFAULT_SIZES));
+	MemoryContextSetIdentifier(CurrentMemoryContext, name);
+	store->spool = odps_spool_create(TopTransactionResourceOwner);
+	initStringInfo(&store->buffer);
+	store->context = MemoryContextSwitchTo(previous);
+}
+
+void
+odps_store_close(OdpsStore *store)
+{
+	if (store->context == NULL)
+		return;
+	odps_spool_close(store->spool);
+	MemoryContextDelete(store->context);
+	*store = (OdpsStore){0};
 }
