@@ -10,29 +10,31 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/appendinfo.h"
-#include "optimizer/optimizer.h"
-#include "optimizer/pathnode.h"
 #include "utils/datum.h"
 #include "utils/rel.h"
 
 #include "modify/change.h"
+#include "modify/change_plan.h"
 #include "modify/refusal.h"
 #include "modify/target.h"
 #include "txn/identity.h"
 #include "txn/lock.h"
 #include "txn/partial.h"
 
-/* The members of a change's fdw_private */
-typedef enum PlanItem
+/* What to do about a row that the scan returned */
+typedef enum Claim
 {
-	PLAN_JOINED,  /* a Boolean: a join may present a row twice */
-	PLAN_ATTNUMS, /* for odps_check_update or odps_check_delete */
-} PlanItem;
+	CLAIM_WRITE,
+	CLAIM_SKIP, /* the statement has changed it already */
+
+	/*
+	 * The statement has inserted a row with its key, which must stay.  The old row
+	 * is still counted and returned, or WITH d AS (DELETE ... RETURNING *) INSERT
+	 * ... SELECT id + 1 would lose it.
+	 */
+	CLAIM_REPORT,
+} Claim;
 
 struct OdpsChange
 {
@@ -48,79 +50,6 @@ struct OdpsChange
 	bool rewritten; /* triggers or generation can set other columns too */
 	bool *skipped;	/* for each attribute: NULL, or not to be converted */
 };
-
-void
-odps_change_add_targets(PlannerInfo *root, Index rtindex, RangeTblEntry *entry, Relation relation)
-{
-	add_row_identity_var(
-		root, makeVar((int) rtindex, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0),
-		rtindex, "ctid");
-
-	/* Core adds the old row for UPDATE and for row triggers, but not for RETURNING. */
-	if (root->parse->commandType == CMD_DELETE && root->parse->returningList != NIL)
-		add_row_identity_var(
-			root, makeVar((int) rtindex, InvalidAttrNumber, RECORDOID, -1, InvalidOid, 0), rtindex,
-			"wholerow");
-}
-
-/* The attributes that a DELETE looks at; 0 if it depends on single rows in another way */
-static List *
-used_attributes(PlannerInfo *root, Index rtindex)
-{
-	RelOptInfo *relation = find_base_rel(root, (int) rtindex);
-	Bitmapset *used = NULL;
-	List *attnums = NIL;
-	int member = -1;
-	ListCell *cell;
-
-	pull_varattnos((Node *) relation->reltarget->exprs, rtindex, &used);
-	foreach(cell, relation->baserestrictinfo)
-		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rtindex, &used);
-
-	while ((member = bms_next_member(used, member)) >= 0)
-		if (member + FirstLowInvalidHeapAttributeNumber >= 0)
-			attnums = lappend_int(attnums, member + FirstLowInvalidHeapAttributeNumber);
-	if (contain_volatile_functions((Node *) root->parse->jointree))
-		attnums = lappend_int(attnums, 0);
-	return attnums;
-}
-
-static bool
-assigns_in_part(Node *node, void *context)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, FieldStore) ||
-		(IsA(node, SubscriptingRef) && ((SubscriptingRef *) node)->refassgnexpr != NULL))
-		return true;
-	return expression_tree_walker(node, assigns_in_part, context);
-}
-
-/* The attributes of which an UPDATE sets a field or an element */
-static List *
-partly_assigned_attributes(PlannerInfo *root, Index rtindex)
-{
-	List *attnums = NIL;
-	List *targets;
-	List *columns;
-	ListCell *target;
-	ListCell *column;
-
-	get_translated_update_targetlist(root, rtindex, &targets, &columns);
-	forboth(target, targets, column, columns)
-		if (assigns_in_part(lfirst(target), NULL))
-			attnums = lappend_int(attnums, lfirst_int(column));
-	return attnums;
-}
-
-List *
-odps_change_plan(PlannerInfo *root, Index rtindex)
-{
-	return list_make2(makeBoolean(bms_membership(root->all_baserels) == BMS_MULTIPLE),
-					  root->parse->commandType == CMD_UPDATE
-						  ? partly_assigned_attributes(root, rtindex)
-						  : used_attributes(root, rtindex));
-}
 
 static void
 begin_update(OdpsChange *change, List *in_part)
@@ -149,22 +78,22 @@ odps_change_begin(ModifyTableState *node, ResultRelInfo *target, List *plan)
 	List *junk = outerPlanState(node)->plan->targetlist;
 	OdpsWriter *writer;
 
-	change->target = odps_target_open(estate, target, estate->es_output_cid);
+	change->target = odps_target_open(node, target, estate->es_output_cid);
 	change->counts_rows = node->canSetTag;
 	change->handle_junk = ExecFindJunkAttributeInTlist(junk, "ctid");
 	change->row_junk = ExecFindJunkAttributeInTlist(junk, "wholerow");
 	writer = change->target.writer;
 
 	if (node->operation == CMD_UPDATE)
-		begin_update(change, list_nth(plan, PLAN_ATTNUMS));
+		begin_update(change, list_nth(plan, ODPS_CHANGE_ATTNUMS));
 	else
-		odps_check_delete(writer->table, list_nth(plan, PLAN_ATTNUMS));
+		odps_check_delete(writer->table, list_nth(plan, ODPS_CHANGE_ATTNUMS));
 
 	/* No scan of the statement has read anything yet. */
 	odps_lock_for_change(writer->table);
 	odps_identity_retain();
-	writer->touched =
-		odps_touched_begin(writer->table, writer->command, boolVal(list_nth(plan, PLAN_JOINED)));
+	writer->touched = odps_touched_begin(writer->table, writer->command,
+										 boolVal(list_nth(plan, ODPS_CHANGE_JOINED)));
 	return change;
 }
 
@@ -184,27 +113,46 @@ fetch_saved_row(OdpsChange *change, TupleTableSlot *plan_slot)
 	return saved;
 }
 
-/* Makes the saved row the writer's.  Returns its partition, or NULL if the row is to be skipped. */
-static OdpsJournalPartition *
-claim_row(OdpsWriter *writer, const OdpsField *saved, const char *action)
+/* Makes the saved row the writer's, and sets its partition. */
+static Claim
+claim_row(OdpsWriter *writer, const OdpsField *saved, const char *action,
+		  OdpsJournalPartition **partition)
 {
-	OdpsJournalPartition *partition;
-	OdpsToucher toucher;
+	StringInfo key;
 
 	memcpy(writer->fields, saved, writer->ncolumns * sizeof(OdpsField));
-	partition = odps_route_existing(&writer->router, writer->fields);
+	*partition = odps_route_existing(&writer->router, writer->fields);
 	if (odps_touched_is_empty(writer->touched))
-		return partition;
+		return CLAIM_WRITE;
 
-	toucher = odps_touched_find(writer->touched, odps_writer_row_key(writer, partition));
-	if (toucher == ODPS_TOUCHED_BY_LATER_COMMAND)
-		ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+	key = odps_writer_row_key(writer, *partition);
+	switch (odps_touched_find(writer->touched, key))
+	{
+		case ODPS_TOUCHED_BY_NONE:
+			break;
+		case ODPS_TOUCHED_BY_CHANGE:
+			return CLAIM_SKIP;
+		case ODPS_TOUCHED_BY_INSERT:
+			odps_touched_announce(list_make1(writer->touched), key, writer->command,
+								  ODPS_TOUCHED_BY_CHANGE);
+			return CLAIM_REPORT;
+		case ODPS_TOUCHED_BY_PARTIAL_INSERT:
+			ereport(
+				ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+				errmsg(
+					"row to be %s was already changed in part by an INSERT of the same statement",
+					action),
+				errhint("Give the INSERT every column, or use two statements."));
+		case ODPS_TOUCHED_BY_LATER_COMMAND:
+			ereport(
+				ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
 				errmsg("row to be %s was already modified by an operation triggered by the current "
 					   "command",
 					   action),
 				errhint("Consider using an AFTER trigger instead of a BEFORE trigger to propagate "
 						"changes to other rows."));
-	return toucher == ODPS_TOUCHED_BY_NONE ? partition : NULL;
+	}
+	return CLAIM_WRITE;
 }
 
 static bool
@@ -261,14 +209,15 @@ find_set_columns(OdpsChange *change, TupleTableSlot *new)
 	}
 }
 
-TupleTableSlot *
-odps_change_update(OdpsChange *change, TupleTableSlot *slot, TupleTableSlot *plan_slot)
+static TupleTableSlot *
+update_row(OdpsChange *change, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
 	OdpsWriter *writer = change->target.writer;
 	const OdpsField *saved = fetch_saved_row(change, plan_slot).fields;
-	OdpsJournalPartition *partition = claim_row(writer, saved, "updated");
+	OdpsJournalPartition *partition;
+	Claim claim = claim_row(writer, saved, "updated", &partition);
 
-	if (partition == NULL)
+	if (claim == CLAIM_SKIP)
 		return NULL;
 
 	find_set_columns(change, slot);
@@ -283,7 +232,8 @@ odps_change_update(OdpsChange *change, TupleTableSlot *slot, TupleTableSlot *pla
 
 	if (change->carries)
 		memset(writer->is_set, true, writer->ncolumns * sizeof(bool));
-	odps_writer_put(writer, partition);
+	if (claim == CLAIM_WRITE)
+		odps_writer_put(writer, partition);
 	return slot;
 }
 
@@ -301,25 +251,34 @@ delete_partition(OdpsChange *change, OdpsSavedRow saved, TupleTableSlot *slot)
 	return slot;
 }
 
-TupleTableSlot *
-odps_change_delete(OdpsChange *change, TupleTableSlot *slot, TupleTableSlot *plan_slot)
+static TupleTableSlot *
+delete_row(OdpsChange *change, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
 	OdpsWriter *writer = change->target.writer;
 	OdpsSavedRow saved = fetch_saved_row(change, plan_slot);
 	OdpsJournalPartition *partition;
+	Claim claim;
 	bool isnull;
 
 	if (!writer->keyed)
 		return delete_partition(change, saved, slot);
 
-	partition = claim_row(writer, saved.fields, "deleted");
-	if (partition == NULL)
+	claim = claim_row(writer, saved.fields, "deleted", &partition);
+	if (claim == CLAIM_SKIP)
 		return NULL;
-	odps_writer_delete(writer, partition);
+	if (claim == CLAIM_WRITE)
+		odps_writer_delete(writer, partition);
 
 	if (change->target.relation->ri_projectReturning != NULL)
 		ExecStoreHeapTupleDatum(ExecGetJunkAttribute(plan_slot, change->row_junk, &isnull), slot);
 	return slot;
+}
+
+TupleTableSlot *
+odps_change_row(OdpsChange *change, TupleTableSlot *slot, TupleTableSlot *plan_slot)
+{
+	return change->target.operation == CMD_UPDATE ? update_row(change, slot, plan_slot)
+												  : delete_row(change, slot, plan_slot);
 }
 
 void

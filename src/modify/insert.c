@@ -12,6 +12,7 @@
 #include "access/sysattr.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
@@ -67,11 +68,11 @@ find_left_out(const OdpsWriteTarget *target, bool moved)
 }
 
 static bool
-is_returned(const ResultRelInfo *target, AttrNumber attnum)
+uses_attribute(Node *expression, AttrNumber attnum)
 {
 	ListCell *cell;
 
-	foreach(cell, pull_var_clause((Node *) target->ri_returningList, PVC_RECURSE_PLACEHOLDERS))
+	foreach(cell, pull_var_clause(expression, PVC_RECURSE_PLACEHOLDERS))
 	{
 		const Var *var = lfirst(cell);
 
@@ -81,16 +82,38 @@ is_returned(const ResultRelInfo *target, AttrNumber attnum)
 	return false;
 }
 
+/* The name of a column that is written and is generated from this attribute, or NULL */
+static const char *
+generated_from(Relation relation, AttrNumber attnum)
+{
+	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), i);
+
+		if (attribute->attgenerated == ATTRIBUTE_GENERATED_STORED &&
+			uses_attribute(build_column_default(relation, i + 1), attnum))
+			return NameStr(attribute->attname);
+	}
+	return NULL;
+}
+
 OdpsInsert *
 odps_insert_begin(ModifyTableState *node, ResultRelInfo *target, CommandId command)
 {
 	OdpsInsert *insert = palloc0(sizeof(OdpsInsert));
 	OdpsWriter *writer;
 
-	insert->target = odps_target_open(node->ps.state, target, command);
+	insert->target = odps_target_open(node, target, command);
 	writer = insert->target.writer;
 	insert->checked = palloc0(writer->ncolumns * sizeof(bool));
 	memset(writer->is_set, true, writer->ncolumns * sizeof(bool));
+
+	/* Core refuses MERGE only if the plan reads the table.  It does not say which columns a row
+	 * gives. */
+	if (writer->keyed && node->operation == CMD_MERGE)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot use MERGE to insert into MaxCompute table %s", writer->table->label),
+				errhint("Use INSERT, which replaces a row that has the same key."));
 
 	/* An UPDATE that moves a row here from another local partition gives every column. */
 	if (writer->keyed)
@@ -104,6 +127,7 @@ check_can_leave_out(const OdpsInsert *insert, int column)
 	const OdpsWriter *writer = insert->target.writer;
 	const char *name = writer->schema->columns[column].name;
 	AttrNumber attnum = writer->attnums[column];
+	const char *generated;
 
 	/* Where the service cannot be asked yet, COMMIT refuses, before it sends a row. */
 	if (odps_partial_support(writer->table) == ODPS_PARTIAL_NO)
@@ -115,7 +139,18 @@ check_can_leave_out(const OdpsInsert *insert, int column)
 					attnum != 0 ? "give the column an explicit NULL"
 								: "declare the column and give it a value or an explicit NULL"));
 
-	if (attnum != 0 && is_returned(insert->target.relation, attnum))
+	if (attnum == 0)
+		return;
+
+	generated = generated_from(insert->target.relation->ri_RelationDesc, attnum);
+	if (generated != NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot generate column \"%s\" from column \"%s\", which the INSERT into "
+					   "MaxCompute table %s leaves out",
+					   generated, name, writer->table->label),
+				errdetail("It keeps its remote value, and an INSERT does not read the table."),
+				errhint("Give the column a value or an explicit NULL."));
+	if (uses_attribute((Node *) insert->target.relation->ri_returningList, attnum))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot return column \"%s\", which the INSERT into MaxCompute table %s "
 					   "leaves out",
@@ -197,6 +232,7 @@ odps_insert_row(OdpsInsert *insert, TupleTableSlot *slot)
 	odps_writer_encode(writer, slot->tts_values, slot->tts_isnull);
 	if (is_deletion(writer, slot))
 	{
+		odps_target_check_policies(&insert->target, slot);
 		delete_key(writer);
 		return slot;
 	}

@@ -7,9 +7,11 @@
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "parser/parsetree.h"
+#include "storage/lmgr.h"
 #include "utils/rel.h"
 
 #include "modify/change.h"
+#include "modify/change_plan.h"
 #include "modify/insert.h"
 #include "modify/modify.h"
 #include "modify/refusal.h"
@@ -30,10 +32,15 @@ state_of(ResultRelInfo *target)
 	return target->ri_FdwState;
 }
 
+/*
+ * The executor asks too, and its refusal gives no reason.  Only a caller with the
+ * lock of a reader can be information_schema; others go on to our own refusal.
+ */
 static int
 allowed_operations(Relation relation)
 {
-	if (!odps_options_allow_writes(RelationGetRelid(relation)))
+	if (CheckRelationLockedByMe(relation, AccessShareLock, false) &&
+		!odps_options_allow_writes(RelationGetRelid(relation)))
 		return 0;
 	return (1 << CMD_INSERT) | (1 << CMD_UPDATE) | (1 << CMD_DELETE);
 }
@@ -41,7 +48,6 @@ allowed_operations(Relation relation)
 static List *
 plan_modify(PlannerInfo *root, ModifyTable *plan, Index rtindex, int subplan_index)
 {
-	/* Ahead of the executor's own refusal, which gives no reason */
 	odps_check_options_allow_writes(planner_rt_fetch(rtindex, root)->relid);
 	odps_check_on_conflict(plan->onConflictAction);
 	return plan->operation == CMD_INSERT ? NIL : odps_change_plan(root, rtindex);
@@ -87,21 +93,11 @@ exec_insert(EState *estate, ResultRelInfo *target, TupleTableSlot *slot, TupleTa
 }
 
 static TupleTableSlot *
-exec_update(EState *estate, ResultRelInfo *target, TupleTableSlot *slot, TupleTableSlot *plan_slot)
+exec_change(EState *estate, ResultRelInfo *target, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
 	MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 
-	slot = odps_change_update(state_of(target)->change, slot, plan_slot);
-	MemoryContextSwitchTo(previous);
-	return slot;
-}
-
-static TupleTableSlot *
-exec_delete(EState *estate, ResultRelInfo *target, TupleTableSlot *slot, TupleTableSlot *plan_slot)
-{
-	MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
-
-	slot = odps_change_delete(state_of(target)->change, slot, plan_slot);
+	slot = odps_change_row(state_of(target)->change, slot, plan_slot);
 	MemoryContextSwitchTo(previous);
 	return slot;
 }
@@ -139,8 +135,8 @@ odps_modify_callbacks(FdwRoutine *routine)
 	routine->BeginForeignModify = begin_modify;
 	routine->BeginForeignInsert = begin_insert;
 	routine->ExecForeignInsert = exec_insert;
-	routine->ExecForeignUpdate = exec_update;
-	routine->ExecForeignDelete = exec_delete;
+	routine->ExecForeignUpdate = exec_change;
+	routine->ExecForeignDelete = exec_change;
 	routine->EndForeignModify = end_writing;
 	routine->EndForeignInsert = end_writing;
 	routine->ExecForeignTruncate = exec_truncate;

@@ -4,7 +4,8 @@
  *
  * Core expects the remote side to enforce a foreign table's constraints.
  * MaxCompute cannot, and the planner relies on them, so a row that broke one
- * would go missing from later results.
+ * would go missing from later results.  Nor does core check a new row against
+ * the row security policies of a local parent.
  */
 #include "postgres.h"
 
@@ -16,14 +17,16 @@
 #include "modify/target.h"
 
 OdpsWriteTarget
-odps_target_open(EState *estate, ResultRelInfo *relation, CommandId command)
+odps_target_open(ModifyTableState *node, ResultRelInfo *relation, CommandId command)
 {
+	EState *estate = node->ps.state;
 	Oid relid = RelationGetRelid(relation->ri_RelationDesc);
 	Oid userid = odps_result_check_as_user(relation, estate);
 
 	if (!OidIsValid(userid))
 		userid = GetUserId();
-	return (OdpsWriteTarget){estate, relation, odps_writer_acquire(relid, userid, command)};
+	return (OdpsWriteTarget){estate, relation, node->operation,
+							 odps_writer_acquire(relid, userid, command)};
 }
 
 static bool
@@ -55,10 +58,20 @@ odps_target_stored_row(OdpsWriteTarget *target, TupleTableSlot *slot, bool fille
 }
 
 void
+odps_target_check_policies(const OdpsWriteTarget *target, TupleTableSlot *slot)
+{
+	if (target->relation->ri_WithCheckOptions != NIL)
+		ExecWithCheckOptions(target->operation == CMD_UPDATE ? WCO_RLS_UPDATE_CHECK
+															 : WCO_RLS_INSERT_CHECK,
+							 target->relation, slot, target->estate);
+}
+
+void
 odps_target_check_row(const OdpsWriteTarget *target, TupleTableSlot *slot, bool whole)
 {
 	Relation relation = target->relation->ri_RelationDesc;
 
+	odps_target_check_policies(target, slot);
 	if (whole && relation->rd_att->constr != NULL)
 		ExecConstraints(target->relation, slot, target->estate);
 	if (relation->rd_rel->relispartition)

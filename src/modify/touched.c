@@ -2,17 +2,20 @@
  * touched.c
  *	  Whether a running statement's row has been written since it began.
  *
- * Keys are remembered by 126 bits of hash.  The latest are in a hash table;
+ * Keys are remembered by 95 bits of hash.  The latest are in a hash table;
  * when that is full it is written out as a sorted run, of which the first entry
  * of each page stays in memory.  A Bloom filter spares most look-ups the runs.
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "access/xact.h"
 #include "common/hashfn.h"
 #include "lib/bloomfilter.h"
 #include "lib/ilist.h"
 
 #include "modify/touched.h"
+#include "txn/name.h"
 #include "txn/spool.h"
 
 #define FIRST_SLOTS 256
@@ -26,9 +29,14 @@
 typedef struct Entry
 {
 	uint64 high; /* never 0, which marks a free slot */
-	uint64 low : 63;
-	uint64 later : 1;
+	uint32 low;
+
+	/* The part of the statement, or the transaction id of a later command, which may roll back */
+	uint32 writer;
 } Entry;
+
+StaticAssertDecl(ODPS_TOUCHED_BY_PARTIAL_INSERT < FirstNormalTransactionId,
+				 "a part is no transaction id");
 
 typedef struct Run
 {
@@ -44,7 +52,7 @@ struct OdpsTouched
 	bool watching;
 
 	MemoryContext context;
-	const OdpsTable *table;
+	const OdpsTableName *name;
 	CommandId command;
 	bool own_too;
 
@@ -84,19 +92,43 @@ on_release(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *
 	}
 }
 
+/* Or else a local table with many foreign partitions would remember each key for each of them */
+static OdpsTouched *
+find_sibling(const OdpsTableName *name, CommandId command)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &watches)
+	{
+		OdpsTouched *touched = dlist_container(OdpsTouched, node, iter.cur);
+
+		if (touched->context == CurrentMemoryContext && touched->command == command &&
+			odps_same_table_name(touched->name, name))
+			return touched;
+	}
+	return NULL;
+}
+
 OdpsTouched *
 odps_touched_begin(const OdpsTable *table, CommandId command, bool own_too)
 {
 	static bool registered;
-	OdpsTouched *touched = palloc0(sizeof(OdpsTouched));
+	OdpsTouched *touched = find_sibling(&table->info->name, command);
+
+	if (touched != NULL)
+	{
+		touched->own_too = true;
+		return touched;
+	}
 
 	if (!registered)
 		RegisterResourceReleaseCallback(on_release, NULL);
 	registered = true;
 
+	touched = palloc0(sizeof(OdpsTouched));
 	touched->owner = CurrentResourceOwner;
 	touched->context = CurrentMemoryContext;
-	touched->table = table;
+	touched->name = &table->info->name;
 	touched->command = command;
 	touched->own_too = own_too;
 	touched->nslots = FIRST_SLOTS;
@@ -123,7 +155,7 @@ make_entry(const StringInfoData *key)
 	const unsigned char *bytes = (const unsigned char *) key->data;
 
 	return (Entry){.high = hash_bytes_extended(bytes, key->len, 1) | 1,
-				   .low = hash_bytes_extended(bytes, key->len, 2) >> 1};
+				   .low = (uint32) hash_bytes_extended(bytes, key->len, 2)};
 }
 
 static int
@@ -163,8 +195,7 @@ grow_table(OdpsTouched *touched)
 	pfree(old);
 }
 
-/* It sorts a copy, so that the table is whole if the write fails and a trigger catches the error.
- */
+/* It sorts a copy, since a trigger may catch the error of a failed write and go on. */
 static void
 write_run(OdpsTouched *touched)
 {
@@ -193,6 +224,24 @@ write_run(OdpsTouched *touched)
 	touched->nentries = 0;
 }
 
+static OdpsToucher
+toucher(const Entry *entry)
+{
+	if (entry == NULL || entry->high == 0)
+		return ODPS_TOUCHED_BY_NONE;
+	if (!TransactionIdIsNormal(entry->writer))
+		return (OdpsToucher) entry->writer;
+	return TransactionIdIsCurrentTransactionId(entry->writer) ? ODPS_TOUCHED_BY_LATER_COMMAND
+															  : ODPS_TOUCHED_BY_NONE;
+}
+
+/* Of a key's writes, the statement's change counts, or else the first that still stands. */
+static bool
+overrides(OdpsToucher later, OdpsToucher earlier)
+{
+	return earlier == ODPS_TOUCHED_BY_NONE || later == ODPS_TOUCHED_BY_CHANGE;
+}
+
 static void
 add_entry(OdpsTouched *touched, Entry entry)
 {
@@ -210,18 +259,10 @@ add_entry(OdpsTouched *touched, Entry entry)
 	}
 
 	slot = find_slot(touched, &entry);
-	if (slot->high != 0)
+	if (!overrides(toucher(&entry), toucher(slot)))
 		return;
+	touched->nentries += slot->high == 0;
 	*slot = entry;
-	touched->nentries++;
-}
-
-static OdpsToucher
-toucher(const Entry *entry)
-{
-	if (entry == NULL || entry->high == 0)
-		return ODPS_TOUCHED_BY_NONE;
-	return entry->later ? ODPS_TOUCHED_BY_LATER_COMMAND : ODPS_TOUCHED_BY_SAME_COMMAND;
 }
 
 static OdpsToucher
@@ -254,46 +295,49 @@ OdpsToucher
 odps_touched_find(OdpsTouched *touched, const StringInfoData *key)
 {
 	Entry entry = make_entry(key);
-	OdpsToucher found = toucher(find_slot(touched, &entry));
+	OdpsToucher latest = toucher(find_slot(touched, &entry));
 
 	if (touched->runs == NIL ||
 		bloom_lacks_element(touched->filter, (unsigned char *) &entry.high, sizeof(uint64)))
-		return found;
-	for (int i = 0; i < list_length(touched->runs) && found == ODPS_TOUCHED_BY_NONE; i++)
-		found = search_run(touched, list_nth(touched->runs, i), &entry);
-	return found;
+		return latest;
+	for (int i = list_length(touched->runs) - 1; i >= 0; i--)
+	{
+		OdpsToucher earlier = search_run(touched, list_nth(touched->runs, i), &entry);
+
+		if (!overrides(latest, earlier))
+			latest = earlier;
+	}
+	return latest;
 }
 
-static bool
-wants_to_know(const OdpsTouched *touched, const OdpsJournalTable *table, const OdpsTouched *own)
+List *
+odps_touched_watchers(const OdpsTable *table, const OdpsTouched *own)
 {
-	return touched == own ? touched->own_too : odps_journal_find(touched->table) == table;
-}
-
-bool
-odps_touched_is_watched(const OdpsJournalTable *table, const OdpsTouched *own)
-{
-	dlist_iter iter;
-
-	dlist_foreach(iter, &watches)
-		if (wants_to_know(dlist_container(OdpsTouched, node, iter.cur), table, own))
-			return true;
-	return false;
-}
-
-void
-odps_touched_announce(const OdpsJournalTable *table, const OdpsTouched *own,
-					  const StringInfoData *key, CommandId command)
-{
-	Entry entry = make_entry(key);
+	List *watchers = NIL;
 	dlist_iter iter;
 
 	dlist_foreach(iter, &watches)
 	{
 		OdpsTouched *touched = dlist_container(OdpsTouched, node, iter.cur);
 
-		entry.later = command != touched->command;
-		if (wants_to_know(touched, table, own))
-			add_entry(touched, entry);
+		if (touched == own ? own->own_too : odps_same_table_name(touched->name, &table->info->name))
+			watchers = lappend(watchers, touched);
+	}
+	return watchers;
+}
+
+void
+odps_touched_announce(List *watchers, const StringInfoData *key, CommandId command,
+					  OdpsToucher part)
+{
+	Entry entry = make_entry(key);
+	ListCell *cell;
+
+	foreach(cell, watchers)
+	{
+		OdpsTouched *touched = lfirst(cell);
+
+		entry.writer = command == touched->command ? (uint32) part : GetCurrentTransactionId();
+		add_entry(touched, entry);
 	}
 }

@@ -22,10 +22,8 @@
 #include "txn/shape.h"
 
 static void
-delete_keys(OdpsWriter *writer)
+delete_keys(OdpsWriter *writer, MemoryContext scratch)
 {
-	MemoryContext per_row =
-		AllocSetContextCreate(CurrentMemoryContext, "odps_fdw truncate row", ALLOCSET_SMALL_SIZES);
 	Bitmapset *columns = odps_add_primary_key(writer->table->info, NULL);
 	OdpsCursor *cursor = odps_cursor_open(writer->table, &columns, writer->command);
 	OdpsShape shape = odps_shape_create(writer->table->info, columns);
@@ -33,30 +31,33 @@ delete_keys(OdpsWriter *writer)
 
 	while ((row = odps_cursor_next(cursor)) != NULL)
 	{
-		MemoryContext previous = MemoryContextSwitchTo(per_row);
+		MemoryContext previous = MemoryContextSwitchTo(scratch);
 
 		CHECK_FOR_INTERRUPTS();
 		odps_shape_spread(&shape, row, writer->fields);
 		odps_writer_delete(writer, odps_route_existing(&writer->router, writer->fields));
 		MemoryContextSwitchTo(previous);
-		MemoryContextReset(per_row);
+		MemoryContextReset(scratch);
 	}
 	odps_cursor_close(cursor);
 }
 
 static void
-clear_partition(OdpsWriter *writer, char *const *values)
+clear_partition(OdpsWriter *writer, char *const *values, MemoryContext scratch)
 {
+	MemoryContext previous = MemoryContextSwitchTo(scratch);
 	const OdpsSchema *schema = writer->schema;
 
 	for (int key = 0; key < schema->npartition_keys; key++)
 		odps_partition_field(writer->table, key, values[key],
 							 &writer->fields[schema->ncolumns + key]);
 	odps_journal_clear(odps_route_existing(&writer->router, writer->fields), writer->command);
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(scratch);
 }
 
 static void
-clear_partitions(OdpsWriter *writer)
+clear_partitions(OdpsWriter *writer, MemoryContext scratch)
 {
 	OdpsTable *table = writer->table;
 	Bitmapset *columns = NULL;
@@ -65,7 +66,7 @@ clear_partitions(OdpsWriter *writer)
 
 	if (writer->schema->npartition_keys == 0)
 	{
-		clear_partition(writer, NULL);
+		clear_partition(writer, NULL, scratch);
 		return;
 	}
 
@@ -74,9 +75,9 @@ clear_partitions(OdpsWriter *writer)
 	if (overlay != NULL)
 		foreach(cell, odps_source_covered(&(OdpsSource){.table = table},
 										  odps_overlay_partitions(overlay)))
-			clear_partition(writer, lfirst(cell));
+			clear_partition(writer, lfirst(cell), scratch);
 	foreach(cell, odps_prune_list(table, table->fixed_keys))
-		clear_partition(writer, ((OdpsPartition *) lfirst(cell))->values);
+		clear_partition(writer, ((OdpsPartition *) lfirst(cell))->values, scratch);
 }
 
 void
@@ -84,6 +85,8 @@ odps_truncate(Oid relid)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "odps_fdw truncate", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext scratch =
+		AllocSetContextCreate(context, "odps_fdw truncate row", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(context);
 
 	/* Core does not mark the command as having written, so the next would share its id. */
@@ -92,9 +95,9 @@ odps_truncate(Oid relid)
 	odps_check_delete(writer->table, NIL);
 	odps_lock_for_truncate(writer->table);
 	if (writer->keyed)
-		delete_keys(writer);
+		delete_keys(writer, scratch);
 	else
-		clear_partitions(writer);
+		clear_partitions(writer, scratch);
 
 	odps_writer_release(writer);
 	MemoryContextSwitchTo(previous);

@@ -16,6 +16,7 @@
 
 #include "client/progress.h"
 #include "modify/refusal.h"
+#include "modify/value_size.h"
 #include "modify/writer.h"
 #include "txn/key.h"
 
@@ -132,6 +133,7 @@ create_writer(Oid relid, Oid userid)
 	for (int i = info->schema.ncolumns; i < writer->ncolumns; i++)
 		writer->is_key[i] = true;
 
+	initStringInfo(&writer->key);
 	bind_attributes(writer);
 	odps_router_init(&writer->router, writer->table);
 	MemoryContextSwitchTo(previous);
@@ -260,12 +262,13 @@ odps_writer_read_back(OdpsWriter *writer, TupleTableSlot *slot, TupleTableSlot *
 }
 
 StringInfo
-odps_writer_row_key(const OdpsWriter *writer, const OdpsJournalPartition *partition)
+odps_writer_row_key(OdpsWriter *writer, const OdpsJournalPartition *partition)
 {
 	const OdpsTableInfo *info = writer->table->info;
-	StringInfo key = makeStringInfo();
+	StringInfo key = &writer->key;
 	uintptr_t place = (uintptr_t) partition;
 
+	resetStringInfo(key);
 	appendBinaryStringInfo(key, (const char *) &place, sizeof(place));
 	for (int i = 0; i < info->nprimary_key; i++)
 		odps_key_append(key, info->schema.columns[info->primary_key[i]].type,
@@ -289,13 +292,33 @@ static void
 append_record(OdpsWriter *writer, OdpsJournalPartition *partition, const OdpsField *record,
 			  bool partial)
 {
-	odps_journal_append(partition, record, partial, writer->command);
+	if (odps_journal_append(partition, record, partial, writer->command) > ODPS_DEFAULT_VALUE_LIMIT)
+		odps_check_value_sizes(writer->table, record);
 	if (++writer->rows % ROWS_PER_REPORT == 0)
 		odps_progress_report(&(OdpsProgress){.phase = ODPS_PHASE_JOURNALING,
 											 .relid = writer->table->relid,
 											 .rows_done = writer->rows,
 											 .rows_total = -1,
 											 .bytes_total = -1});
+}
+
+static void
+announce_key(OdpsWriter *writer, const OdpsJournalPartition *partition, bool partial)
+{
+	OdpsToucher insert = partial ? ODPS_TOUCHED_BY_PARTIAL_INSERT : ODPS_TOUCHED_BY_INSERT;
+
+	if (writer->rows == 0)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(writer->table->context);
+
+		list_free(writer->watchers);
+		writer->watchers = odps_touched_watchers(writer->table, writer->touched);
+		MemoryContextSwitchTo(previous);
+	}
+	if (writer->watchers != NIL)
+		odps_touched_announce(writer->watchers, odps_writer_row_key(writer, partition),
+							  writer->command,
+							  writer->touched != NULL ? ODPS_TOUCHED_BY_CHANGE : insert);
 }
 
 static void
@@ -327,11 +350,8 @@ append_upsert(OdpsWriter *writer, OdpsJournalPartition *partition, char operatio
 	upsert[ODPS_UPSERT_OPERATION] = (OdpsField){.integer = operation};
 	upsert[ODPS_UPSERT_VALUE_COLUMNS] =
 		nlisted > 0 ? odps_bigint_array_field(writer->listed, nlisted) : writer->no_columns;
+	announce_key(writer, partition, nlisted > 0);
 	append_record(writer, partition, writer->record, nlisted > 0);
-
-	if (odps_touched_is_watched(partition->table, writer->touched))
-		odps_touched_announce(partition->table, writer->touched,
-							  odps_writer_row_key(writer, partition), writer->command);
 }
 
 void

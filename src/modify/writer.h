@@ -36,6 +36,8 @@ typedef struct OdpsWriter
 	Oid userid;
 	uint64 generation;
 	int64 rows;
+	List *watchers; /* from the statement's first upsert */
+	StringInfoData key;
 	OdpsEncoder *encoder;
 	OdpsDecoder **decoders;
 	OdpsField *record;
@@ -61,9 +63,8 @@ extern void odps_writer_encode(OdpsWriter *writer, const Datum *values, const bo
  */
 extern void odps_writer_read_back(OdpsWriter *writer, TupleTableSlot *slot, TupleTableSlot *result);
 
-/* The row's identity within the transaction, as for touched.h */
-extern StringInfo odps_writer_row_key(const OdpsWriter *writer,
-									  const OdpsJournalPartition *partition);
+/* The row's identity within the transaction, as for touched.h; valid until the next call */
+extern StringInfo odps_writer_row_key(OdpsWriter *writer, const OdpsJournalPartition *partition);
 
 /* Adds the row, or for a keyed table those of its fields that are set. */
 extern void odps_writer_put(OdpsWriter *writer, OdpsJournalPartition *partition);

@@ -1,5 +1,6 @@
 """INSERT and COPY: the write path, partitions, constraints and change feeds."""
 
+import os
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -166,6 +167,34 @@ def test_local_change_takes_effect_within_the_transaction(db, emulator):
     assert (published(emulator), published(emulator, "second")) == ([(1, 1, "a")], [(2, None, "b")])
 
 
+def test_commit_uses_keys_that_were_rotated_meanwhile(db, connect, emulator):
+    plain(db, emulator)
+    emulator.add_key("old", "old-secret", deny=["write"])
+    emulator.add_key("new", "new-secret")
+    rotate = "ALTER USER MAPPING FOR CURRENT_USER SERVER odps OPTIONS (SET id '{0}', SET key '{0}-secret')"
+    db.execute(rotate.format("old"))
+    with db.transaction():
+        db.execute("INSERT INTO t VALUES (1, 1, 'a')")
+        connect().execute(rotate.format("new"))
+    assert published(emulator) == [(1, 1, "a")]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DROP FOREIGN TABLE t",
+        "DROP USER MAPPING FOR CURRENT_USER SERVER odps",
+        "DROP EXTENSION odps_fdw CASCADE",
+        "ALTER SERVER odps OPTIONS (SET project 'elsewhere')",
+        "ALTER SERVER odps OPTIONS (SET odps_endpoint '{endpoint}/elsewhere')",
+    ],
+)
+def test_rows_go_where_they_were_written_whatever_changes_later(db, emulator, change):
+    daily(db, emulator)
+    db.execute(f"INSERT INTO t VALUES (1, 'x', 'a'); {change.format(endpoint=os.environ['ODPS_ENDPOINT'])}")
+    assert published(emulator) == [(1, "x", "a")]
+
+
 def test_returning_shows_what_is_stored(db, emulator):
     emulator.create_tables("t", "price decimal(6,2)")
     db.foreign_table("t", "price numeric")
@@ -216,6 +245,33 @@ def test_update_moves_rows_into_maxcompute_but_not_out(db, emulator, hot_and_col
         with raises("23514", "partition constraint"):
             db.execute(statement)
     assert sorted(db.column("DELETE FROM everything RETURNING v")) == ["moved", "old"]
+
+
+def test_merge_cannot_route_a_row_to_a_keyed_table(db, emulator, hot_and_cold):
+    with raises("0A000", "MERGE", hint="Use INSERT"):
+        db.execute("MERGE INTO everything USING (SELECT) s ON n > 99 WHEN NOT MATCHED THEN INSERT VALUES ('', 2, 2)")
+
+
+def test_row_security_of_the_local_parent_is_enforced(db, emulator, role, hot_and_cold):
+    name = role()
+    db.execute(
+        f"""INSERT INTO everything VALUES ('mine', 2, 2), ('mine', 20, 3);
+        ALTER TABLE everything DETACH PARTITION cold; ALTER TABLE everything ADD gone boolean;
+        ALTER FOREIGN TABLE cold ADD gone boolean OPTIONS (delete_flag 'true');
+        ALTER TABLE everything ATTACH PARTITION cold FOR VALUES FROM (0) TO (10);
+        ALTER TABLE everything ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON everything USING (v LIKE 'mine%');
+        GRANT ALL ON everything TO {name}; SET ROLE {name}"""
+    )
+    for statement in (
+        "INSERT INTO everything VALUES ('theirs', 4, 4)",
+        "INSERT INTO everything VALUES ('old', 1, 1, true)",
+        "UPDATE everything SET v = 'theirs' WHERE id = 2",
+        "UPDATE everything SET v = 'theirs', n = 3 WHERE id = 3",
+    ):
+        with raises("42501", "row-level security"):
+            db.execute(statement)
+    db.execute("INSERT INTO everything VALUES ('mine', 4, 4); UPDATE everything SET v = 'mine!', n = id")
+    assert published(emulator, "cold") == [(1, 1, "old"), (2, 2, "mine!"), (3, 3, "mine!"), (4, 4, "mine!")]
 
 
 def test_change_feed_is_applied_in_order_without_reading(db, emulator):

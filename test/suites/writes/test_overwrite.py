@@ -41,6 +41,8 @@ def test_first_load_of_a_day(db, emulator):
         "WHERE ds = (SELECT min(day) FROM days)",
         "WHERE ds IN (SELECT day FROM days)",
         "USING days WHERE ds = day",
+        "WHERE (SELECT ds = min(day) FROM days)",
+        "WHERE ds = (SELECT day FROM days ORDER BY random() LIMIT 1)",
     ],
 )
 def test_any_condition_on_partition_columns(db, emulator, clause):
@@ -107,6 +109,9 @@ def test_unpartitioned_table(db, emulator, create, statement):
         ("WHERE EXISTS (SELECT FROM generate_series(1, 2) g WHERE g > id OFFSET 0)", 'Column "id"'),
         ("WHERE t::text > ''", "whole-row"),
         ("WHERE ds = 'a' AND random() < 0.5", "volatile"),
+        ("WHERE (SELECT ds = 'a' AND random() < 0.5)", "volatile"),
+        ("WHERE (SELECT (SELECT ds = 'a' AND random() < 0.5) OFFSET 0)", "volatile"),
+        ("WHERE ds IN (SELECT ds WHERE random() < 0.5 OFFSET 0)", "volatile"),
         ("WHERE ds = 'a' RETURNING 1", "RETURNING"),
     ],
 )
@@ -122,6 +127,9 @@ def test_hidden_conditions_and_triggers_are_refused(db, emulator):
     db.execute("CREATE VIEW one WITH (security_barrier) AS SELECT ds FROM t WHERE id = 1")
     with raises("0A000", detail='Column "id"'):
         db.execute("DELETE FROM one WHERE ds = 'a'")
+    db.execute("CREATE VIEW sample WITH (security_barrier) AS SELECT ds FROM t WHERE random() < 0.5")
+    with raises("0A000", detail="volatile"):
+        db.execute("DELETE FROM sample")
     row_trigger(db, "AFTER DELETE", "RETURN NULL;")
     with raises("0A000", detail="row triggers"):
         db.execute("DELETE FROM t WHERE ds = 'a'")

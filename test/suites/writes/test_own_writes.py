@@ -194,6 +194,7 @@ def test_transaction_goes_on_after_its_journal_hit_the_file_limit(db, emulator):
         db.execute(f"SET LOCAL temp_file_limit = '2MB'; {fill(1, 3000)}")
         with raises("53400"), db.transaction():
             db.execute(fill(3001, 100000))
+        assert db.value("SELECT sum(size) FROM pg_ls_tmpdir()") < 500_000
         db.execute(fill(3001, 6000))
     assert [row[0] for row in published(emulator)] == list(range(1, 6001))
 

@@ -33,7 +33,7 @@ def test_options_that_forbid_writes(db, emulator, change, hint):
     for statement in WRITES:
         with raises("55000", hint=hint):
             db.execute(statement)
-    with raises("55000"):
+    with raises("55000", hint=hint):
         copy_in(db, "t", "1,1,a\n")
     assert db.value("SELECT is_insertable_into FROM information_schema.tables WHERE table_name = 't'") == "NO"
     assert emulator.requests(f"{WRITE_REQUESTS}|job.*") == []
@@ -72,6 +72,53 @@ def test_on_conflict(db, emulator):
     keyed(db, emulator)
     with raises("0A000", "ON CONFLICT", hint="NOT EXISTS"):
         db.execute(f"{WRITES[0]} ON CONFLICT DO NOTHING")
+
+
+@pytest.mark.parametrize("create", [plain, keyed])
+def test_rows_chosen_by_ctid(db, emulator, create):
+    """With no real ctid, each of these would take every row."""
+    create(db, emulator, [[1, 1, "a"], [2, 2, "b"]])
+    db.execute("CREATE TABLE parent (id bigint); ALTER FOREIGN TABLE t INHERIT parent")
+    db.execute("CREATE VIEW v WITH (security_barrier) AS SELECT id FROM t WHERE ctid < '(9,1)'")
+    for statement in (
+        "DELETE FROM t WHERE ctid NOT IN (SELECT min(ctid) FROM t GROUP BY id)",
+        "DELETE FROM t a USING t b WHERE a.ctid < b.ctid AND a.id = b.id",
+        "DELETE FROM parent a WHERE EXISTS (SELECT FROM parent b WHERE a.ctid < b.ctid)",
+        "UPDATE t SET n = 0 WHERE ctid <> (SELECT max(ctid) FROM t)",
+        "DELETE FROM v",
+    ):
+        with raises("0A000", 'system column "ctid"', hint="primary key"):
+            db.execute(statement)
+    assert db.execute("DELETE FROM parent WHERE tableoid = 't'::regclass").rowcount == 2
+
+
+def test_value_past_the_projects_limit(db, emulator):
+    emulator.create_tables("t", "v string, m map<string,struct<at:timestamp,parts:array<string>>>")
+    db.execute("IMPORT FOREIGN SCHEMA demo FROM SERVER odps INTO public OPTIONS (complex_as 'jsonb')")
+    limit = 8 * 1024 * 1024
+    nested = (
+        """('{{"k": {{"at": "2027-01-01 00:00:00.9+00", "parts": [null, "' || {} || '", "' || {} || '"]}}}}')::jsonb"""
+    )
+    most, more = (f"repeat('x', {size})" for size in (limit, limit + 1))
+    with db.transaction():
+        db.execute(f"INSERT INTO t VALUES ({most}, {nested.format(most, most)})")
+        for column, value in (("v", more), ("m", nested.format("''", more))):
+            refusal = raises("54000", f'column "{column}"', detail=f"{limit + 1} bytes", hint="field.maxsize")
+            with refusal, db.transaction():
+                db.execute(f"INSERT INTO t ({column}) VALUES ({value})")
+        emulator.project(properties={"odps.sql.cfile2.field.maxsize": "8193"})
+        db.execute(f"INSERT INTO t (v) VALUES ({more})")
+    assert emulator.partitions("t") == {"": 2}
+
+
+def test_second_user_mapping_inside_the_first_row(db, emulator):
+    plain(db, emulator)
+    db.create_server("second")
+    db.foreign_table("alias", "id bigint", server="second", table="t")
+    db.execute("CREATE FUNCTION sneak() RETURNS boolean LANGUAGE sql AS 'INSERT INTO alias VALUES (1) RETURNING true'")
+    db.execute("ALTER FOREIGN TABLE t ADD CHECK (sneak())")
+    with raises("0A000", "second user mapping"):
+        db.execute(WRITES[0])
 
 
 def test_second_user_mapping(db, emulator, role):

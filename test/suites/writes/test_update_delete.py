@@ -1,5 +1,6 @@
 """UPDATE and DELETE of keyed tables do what they do to a local table."""
 
+from contextlib import nullcontext
 from decimal import Decimal
 
 import pytest
@@ -26,6 +27,10 @@ def test_statements_agree_with_a_local_table(db, emulator, partial):
         "WITH u AS (UPDATE {t} SET n = 7 RETURNING id) SELECT * FROM u JOIN {t} USING (id)",
         "WITH u AS (UPDATE {t} SET n = 7 WHERE id < 3) UPDATE {t} SET v = 'wins' WHERE id > 1",
         "WITH d AS (DELETE FROM {t} WHERE id = 1 RETURNING *) INSERT INTO {t} SELECT id + 10, n, v FROM d",
+        "WITH d AS (DELETE FROM {t} RETURNING *) INSERT INTO {t} SELECT id + 1, n, v FROM d",
+        "WITH d AS (DELETE FROM {t} RETURNING *) INSERT INTO {t} SELECT 4 - id, n, v FROM d",
+        f"WITH d AS (DELETE FROM {{t}} USING {TWICE} WHERE id = k RETURNING id, n, v)"
+        " INSERT INTO {t} SELECT 3 - id, n, v FROM d RETURNING *",
         "DELETE FROM {t} a WHERE n IS NULL RETURNING a::text",
         f"DELETE FROM {{t}} USING {TWICE} WHERE id = k RETURNING v, k",
         "DELETE FROM {t} a WHERE NOT EXISTS (SELECT FROM {t} b WHERE b.id > a.id)",
@@ -37,6 +42,14 @@ def test_statements_agree_with_a_local_table(db, emulator, partial):
             if twin.description:
                 assert sorted(foreign.fetchall()) == sorted(twin.fetchall()), statement
             assert seen(db) == seen(db, "twin"), statement
+
+
+def test_insert_outlasts_a_change_of_its_key_in_the_same_statement(db, emulator):
+    keyed(db, emulator, ROWS[:1], partial=True)
+    db.execute("WITH u AS (UPDATE t SET n = 0) INSERT INTO t VALUES (1, 5, 'new')")
+    with raises("21000", "changed in part", hint="every column"):
+        db.execute("WITH d AS (DELETE FROM t) INSERT INTO t (id, n) VALUES (1, 6)")
+    assert published(emulator) == [(1, 5, "new")]
 
 
 def test_rescanned_target_is_changed_once(db, emulator):
@@ -63,6 +76,14 @@ def test_keys_that_the_service_spells_differently(db, emulator):
         db.execute("INSERT INTO t VALUES ('a', 0, 2), ('a', 0.000000010, 2)")
         assert db.execute("UPDATE t SET n = n + 10").rowcount == 3
     assert seen(db) == [("a   ", 0, 12), ("a   ", Decimal("1e-8"), 12), ("b   ", Decimal("1.5"), 11)]
+
+
+def test_every_nan_is_one_key(db, emulator):
+    emulator.create_tables("t", "x double, n bigint", primary_key=["x"])
+    db.foreign_table("t", "x float8, n bigint")
+    with db.transaction(force_rollback=True):
+        db.execute("INSERT INTO t VALUES ('NaN', 1), (-'NaN'::float8, 2)")
+        assert db.column("SELECT n FROM t") == [2]
 
 
 def test_nested_columns(db, emulator):
@@ -105,6 +126,24 @@ def test_row_that_a_trigger_changed_first_is_not_overwritten(db, emulator):
     assert len(published(emulator)) == 3
 
 
+@pytest.mark.parametrize("then", ["", "DELETE FROM t WHERE id = old.id;"])
+def test_write_that_a_trigger_rolled_back_does_not_count(db, emulator, then):
+    keyed(db, emulator, ROWS[:1])
+    undone = "BEGIN INSERT INTO t VALUES (old.id, 0, 'undone'); RAISE 'no'; EXCEPTION WHEN raise_exception THEN END;"
+    row_trigger(db, "BEFORE UPDATE", f"{undone} BEGIN {then} EXCEPTION WHEN raise_exception THEN END; RETURN new;")
+    with raises("27000") if then else nullcontext():
+        db.execute("UPDATE t SET n = 11")
+    assert published(emulator) == [(1, 10 if then else 11, "a")]
+
+
+def test_children_that_name_one_table_change_a_row_once(db, emulator):
+    keyed(db, emulator, ROWS)
+    db.execute("CREATE TABLE parent (id bigint, n bigint); ALTER FOREIGN TABLE t INHERIT parent")
+    db.execute("CREATE FOREIGN TABLE again () INHERITS (parent) SERVER odps OPTIONS (table 't')")
+    assert db.execute("UPDATE parent SET n = n + 1").rowcount == 3
+    assert published(emulator) == [(1, 11, "a"), (2, 21, "b"), (3, None, "c")]
+
+
 def test_trigger_may_change_other_rows(db, emulator):
     keyed(db, emulator, ROWS)
     row_trigger(db, "BEFORE UPDATE", "IF old.id < 3 THEN UPDATE t SET v = v || '+' WHERE id = 3; END IF; RETURN new;")
@@ -127,6 +166,22 @@ def test_generated_column_follows(db, emulator):
     db.foreign_table("g", "id bigint, n bigint, v text GENERATED ALWAYS AS (repeat('x', n::int)) STORED", table="t")
     db.execute("UPDATE g SET n = 2; INSERT INTO g (id, n) VALUES (2, 1)")
     assert published(emulator) == [(1, 2, "xx"), (2, 1, "x")]
+
+
+def test_virtual_column_is_never_written(db, emulator):
+    if db.info.server_version < 180000:
+        pytest.skip("virtual columns came with PostgreSQL 18")
+    keyed(db, emulator, ROWS[:1], partial=True)
+    db.foreign_table("g", "id bigint, n bigint, v text GENERATED ALWAYS AS ('virtual')", table="t")
+    db.execute("INSERT INTO g VALUES (1, 2); UPDATE g SET n = n + 1")
+    assert published(emulator) == [(1, 3, "a")]
+
+
+def test_column_is_not_generated_from_one_that_is_left_out(db, emulator):
+    keyed(db, emulator, ROWS[:1], partial=True)
+    db.foreign_table("g", "id bigint, n bigint, v text GENERATED ALWAYS AS (repeat('x', n::int)) STORED", table="t")
+    with raises("0A000", 'generate column "v" from column "n"', hint="explicit NULL"):
+        db.execute("INSERT INTO g (id) VALUES (1)")
 
 
 def test_prepared_statement_many_times(db, emulator):
