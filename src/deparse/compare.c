@@ -3,7 +3,7 @@
  *	  Decides when a comparison has the same outcome in MaxCompute.
  *
  * The service would compare operands of different families as DOUBLE, so both
- * sides always get one family here.  Against a value, literal.c can be exact
+ * sides always get one family here.  Against a value, value_test.c can be exact
  * for more types than two expressions can.
  */
 #include "postgres.h"

@@ -14,6 +14,7 @@
 #include "utils/numeric.h"
 
 #include "deparse/decimal.h"
+#include "deparse/literal.h"
 
 #define MAX_PRECISION 38
 #define MAX_SCALE 18

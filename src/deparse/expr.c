@@ -12,14 +12,15 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
-#include "compat.h"
+#include "deparse/choice.h"
 #include "deparse/compare.h"
-#include "deparse/decimal.h"
 #include "deparse/shippable.h"
 #include "deparse/subquery.h"
 #include "deparse/value.h"
+
+/* The service's parser recurses, and how deep it can is not documented. */
+#define MAX_DEPTH 64
 
 List *
 odps_bind(List *bindings, Expr *expr, OdpsTerm *term)
@@ -71,14 +72,14 @@ deparse_operand(OdpsScope *scope, Expr *expr)
 	return term != NULL && !term->opaque ? term->sql : NULL;
 }
 
-/* The same scope, for the inside of an expression that must be exact and take no subquery */
-static OdpsScope
-plain_scope(const OdpsScope *scope)
+OdpsScope
+odps_plain_scope(const OdpsScope *scope)
 {
 	return (OdpsScope){.root = scope->root,
 					   .rel = scope->rel,
 					   .bindings = scope->bindings,
-					   .guarded = scope->guarded};
+					   .guarded = scope->guarded,
+					   .depth = scope->depth};
 }
 
 static OdpsTerm *
@@ -107,13 +108,14 @@ static OdpsTerm *
 deparse_aggregate(const OdpsScope *scope, const Aggref *aggref)
 {
 	const OdpsFunction *function = odps_function_find(aggref->aggfnoid);
-	OdpsScope inside = plain_scope(scope);
+	OdpsScope inside = odps_plain_scope(scope);
 	OdpsCall call = {.exprs = get_tlist_exprs(aggref->args, false),
 					 .collation = aggref->inputcollid,
 					 .distinct = aggref->aggdistinct != NIL};
 
 	if (function == NULL || aggref->aggorder != NIL || aggref->aggsplit != AGGSPLIT_SIMPLE)
 		return NULL;
+	inside.guarded |= aggref->aggfilter != NULL;
 	if (!aggref->aggstar)
 		call.terms[0] = odps_deparse_term(&inside, linitial(call.exprs));
 	if (aggref->aggfilter != NULL)
@@ -123,6 +125,7 @@ deparse_aggregate(const OdpsScope *scope, const Aggref *aggref)
 
 		if (value == NULL)
 			return NULL;
+		inside.guarded = scope->guarded;
 		call.terms[0] = odps_term_like(
 			value, odps_sql("CASE WHEN $1 THEN $2 END",
 							odps_deparse_condition(&inside, aggref->aggfilter), value->sql));
@@ -132,22 +135,35 @@ deparse_aggregate(const OdpsScope *scope, const Aggref *aggref)
 	return odps_function_call(function, &call);
 }
 
+/* With "as_condition", NULL may come out as false, and a filter's AND may leave out an arm. */
 static OdpsSql *
-connect_arms(BoolExprType connective, List *arms)
+deparse_connective(OdpsScope *scope, const BoolExpr *expr, bool as_condition)
 {
-	return odps_sql(connective == NOT_EXPR ? "(NOT $1)" : "($1)",
-					odps_sql_join(arms, connective == AND_EXPR ? " AND " : " OR "));
-}
-
-static OdpsTerm *
-deparse_connective(OdpsScope *scope, const BoolExpr *expr)
-{
+	bool loose = as_condition && expr->boolop == AND_EXPR && scope->clause == ODPS_CLAUSE_FILTER;
+	bool was_guarded = scope->guarded;
 	List *arms = NIL;
 	ListCell *cell;
 
+	if (list_length(expr->args) > ODPS_MAX_CONDITIONS || scope->depth >= MAX_DEPTH)
+		return NULL;
+	scope->depth++;
 	foreach(cell, expr->args)
-		arms = lappend(arms, deparse_operand(scope, lfirst(cell)));
-	return odps_term(connect_arms(expr->boolop, arms), ODPS_BOOLEAN);
+	{
+		OdpsSql *arm =
+			(as_condition ? odps_deparse_condition : deparse_operand)(scope, lfirst(cell));
+
+		if (arm != NULL || !loose)
+			arms = lappend(arms, arm);
+
+		/* As in $1 = '' OR id = $1::int */
+		scope->guarded |= odps_is_value(scope, lfirst(cell));
+	}
+	scope->depth--;
+	scope->guarded = was_guarded;
+	if (arms == NIL)
+		return NULL;
+	return odps_sql(expr->boolop == NOT_EXPR ? "(NOT $1)" : "($1)",
+					odps_sql_join(arms, expr->boolop == AND_EXPR ? " AND " : " OR "));
 }
 
 /* For a composite value, PostgreSQL tests the fields. */
@@ -191,150 +207,6 @@ deparse_equality_form(OdpsScope *scope, const OpExpr *op)
 	return odps_term_like(left, odps_sql("CASE WHEN NOT $1 THEN $2 END", same, left->sql));
 }
 
-/* Gives the results of a CASE or COALESCE one remote type, and returns a model of it. */
-static OdpsTerm *
-unify_results(OdpsTerm **results, int count, Oid type)
-{
-	OdpsKind kind = odps_kind_of_type(type);
-
-	for (int i = 0; i < count; i++)
-	{
-		/* A FLOAT may not become the same DOUBLE as it does locally. */
-		if (results[i] == NULL || results[i]->opaque || odps_type_is_nested(&results[i]->type) ||
-			results[i]->type.kind == ODPS_FLOAT)
-			return NULL;
-	}
-	if (kind == ODPS_DECIMAL)
-		return odps_decimal_unify(results, count);
-	for (int i = 0; i < count; i++)
-	{
-		if (kind != ODPS_UNKNOWN)
-			results[i] = odps_term_cast(results[i], kind);
-		if (results[i] == NULL || !odps_type_equal(&results[i]->type, &results[0]->type))
-			return NULL;
-	}
-	return odps_term_like(results[0], results[0]->sql);
-}
-
-/* A CASE with these conditions; a further result is the ELSE. */
-static OdpsSql *
-write_case(List *conditions, List *results)
-{
-	List *arms = NIL;
-	ListCell *condition;
-	ListCell *result;
-
-	forboth(condition, conditions, result, results)
-		arms = lappend(arms, odps_sql("WHEN $1 THEN $2", lfirst(condition), lfirst(result)));
-	for_each_from(result, results, list_length(conditions))
-		arms = lappend(arms, odps_sql("ELSE $1", lfirst(result)));
-	return odps_sql("CASE $1 END", odps_sql_join(arms, " "));
-}
-
-/* CASE, or with no conditions COALESCE */
-static OdpsTerm *
-deparse_choice(OdpsScope *scope, List *conditions, List *result_exprs, Oid type)
-{
-	int count = list_length(result_exprs);
-	OdpsTerm **results = palloc(count * sizeof(OdpsTerm *));
-	List *values = NIL;
-	List *scales = NIL;
-	List *present = NIL;
-	bool scale_varies = false;
-	OdpsTerm *model;
-
-	/* The grammar gives CASE at least one WHEN, and COALESCE one argument. */
-	if (result_exprs == NIL)
-		pg_unreachable();
-	for (int i = 0; i < count; i++)
-		results[i] = odps_deparse_term(scope, list_nth(result_exprs, i));
-	model = unify_results(results, count, type);
-	if (model == NULL)
-		return NULL;
-	model->display_scale = results[0]->display_scale;
-	for (int i = 0; i < count; i++)
-	{
-		values = lappend(values, results[i]->sql);
-		scales = lappend(scales, odps_decimal_display_scale(results[i]));
-		present = lappend(present, odps_sql("$1 IS NOT NULL", results[i]->sql));
-		scale_varies |=
-			results[i]->varying_scale != NULL || results[i]->display_scale != model->display_scale;
-	}
-	if (scale_varies)
-	{
-		model->varying_scale = write_case(conditions ? conditions : present, scales);
-		if (model->varying_scale == NULL)
-			return NULL;
-	}
-	if (conditions != NIL)
-		return odps_term_like(model, write_case(conditions, values));
-	return odps_term_like(model, odps_sql("COALESCE($1)", odps_sql_join(values, ", ")));
-}
-
-static Node *
-replace_case_subject(Node *node, void *subject)
-{
-	if (node != NULL && IsA(node, CaseTestExpr))
-		return subject;
-	return expression_tree_mutator(node, replace_case_subject, subject);
-}
-
-/* The parser leaves the subject of "CASE x WHEN" on the left of each equality. */
-static OdpsSql *
-deparse_when(OdpsScope *scope, Expr *subject, Expr *when)
-{
-	OpExpr equality;
-
-	if (subject == NULL)
-		return odps_deparse_condition(scope, when);
-	if (!IsA(when, OpExpr))
-		return NULL;
-	equality = *(OpExpr *) when;
-	equality.args =
-		list_make2(replace_case_subject(linitial(equality.args), subject), lsecond(equality.args));
-	return odps_deparse_condition(scope, (Expr *) copyObject(&equality));
-}
-
-static OdpsTerm *
-deparse_case(OdpsScope *scope, const CaseExpr *expr)
-{
-	OdpsScope inside = plain_scope(scope);
-	List *conditions = NIL;
-	List *results = NIL;
-	ListCell *cell;
-
-	inside.guarded = true;
-
-	/* Translated for each WHEN, nested subjects would take exponential time. */
-	if (expr->arg != NULL)
-	{
-		OdpsTerm *subject = odps_deparse_term(&inside, expr->arg);
-
-		if (subject == NULL)
-			return NULL;
-		inside.bindings = odps_bind(list_copy(inside.bindings), expr->arg, subject);
-	}
-	foreach(cell, expr->args)
-	{
-		const CaseWhen *when = lfirst(cell);
-
-		conditions = lappend(conditions, deparse_when(&inside, expr->arg, when->expr));
-		results = lappend(results, when->result);
-	}
-	if (!IsA(expr->defresult, Const) || !((Const *) expr->defresult)->constisnull)
-		results = lappend(results, expr->defresult);
-	return deparse_choice(&inside, conditions, results, expr->casetype);
-}
-
-static OdpsTerm *
-deparse_coalesce(OdpsScope *scope, const CoalesceExpr *expr)
-{
-	OdpsScope inside = plain_scope(scope);
-
-	inside.guarded = true;
-	return deparse_choice(&inside, NIL, expr->args, expr->coalescetype);
-}
-
 /* Other binary casts change the meaning, as from int4 to oid or from text to bpchar. */
 static OdpsTerm *
 deparse_relabel(OdpsScope *scope, const RelabelType *relabel)
@@ -373,8 +245,6 @@ deparse_node(OdpsScope *scope, Expr *expr)
 {
 	switch (nodeTag(expr))
 	{
-		case T_PlaceHolderVar:
-			return odps_deparse_term(scope, ((PlaceHolderVar *) expr)->phexpr);
 		case T_RelabelType:
 			return deparse_relabel(scope, (RelabelType *) expr);
 		case T_FieldSelect:
@@ -391,15 +261,15 @@ deparse_node(OdpsScope *scope, Expr *expr)
 			return odps_term(odps_deparse_membership(scope, (ScalarArrayOpExpr *) expr, false),
 							 ODPS_BOOLEAN);
 		case T_BoolExpr:
-			return deparse_connective(scope, (BoolExpr *) expr);
+			return odps_term(deparse_connective(scope, (BoolExpr *) expr, false), ODPS_BOOLEAN);
 		case T_NullTest:
 			return deparse_null_test(scope, (NullTest *) expr);
 		case T_BooleanTest:
 			return deparse_boolean_test(scope, (BooleanTest *) expr);
 		case T_CaseExpr:
-			return deparse_case(scope, (CaseExpr *) expr);
+			return odps_deparse_case(scope, (CaseExpr *) expr);
 		case T_CoalesceExpr:
-			return deparse_coalesce(scope, (CoalesceExpr *) expr);
+			return odps_deparse_coalesce(scope, (CoalesceExpr *) expr);
 		case T_Aggref:
 			return deparse_aggregate(scope, (Aggref *) expr);
 		case T_Param:
@@ -410,6 +280,18 @@ deparse_node(OdpsScope *scope, Expr *expr)
 	}
 }
 
+/* A subquery's result can be sent as a value, but that takes a job of its own. */
+static OdpsTerm *
+deparse_value(OdpsScope *scope, Expr *expr)
+{
+	bool inline_first = odps_could_inline(scope, expr);
+	OdpsTerm *term = inline_first ? deparse_node(scope, expr) : odps_term_value(expr);
+
+	if (term != NULL)
+		return term;
+	return inline_first ? odps_term_value(expr) : deparse_node(scope, expr);
+}
+
 OdpsTerm *
 odps_deparse_term(OdpsScope *scope, Expr *expr)
 {
@@ -417,41 +299,24 @@ odps_deparse_term(OdpsScope *scope, Expr *expr)
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
-	if (term != NULL)
+	if (term != NULL || scope->depth >= MAX_DEPTH)
 		return term;
-	if (!odps_is_value(scope, expr))
-		return deparse_node(scope, expr);
-
-	/* A subquery's result can be sent as a value, but that takes a job of its own. */
-	if (odps_could_inline(scope, expr))
-		term = deparse_node(scope, expr);
-	if (term == NULL)
-		term = odps_term_value(expr);
-	return term != NULL || odps_could_inline(scope, expr) ? term : deparse_node(scope, expr);
+	scope->depth++;
+	term = odps_is_value(scope, expr) ? deparse_value(scope, expr) : deparse_node(scope, expr);
+	scope->depth--;
+	return term;
 }
 
 OdpsSql *
 odps_deparse_condition(OdpsScope *scope, Expr *expr)
 {
-	bool loose = scope->clause == ODPS_CLAUSE_FILTER;
-	List *arms = NIL;
-	ListCell *cell;
-
-	check_stack_depth();
 	if (odps_is_value(scope, expr) || odps_bound_term(scope->bindings, expr) != NULL)
 		return deparse_operand(scope, expr);
 	if (IsA(expr, ScalarArrayOpExpr))
 		return odps_deparse_membership(scope, (ScalarArrayOpExpr *) expr, true);
 	if (IsA(expr, OpExpr) && odps_function_find(get_opcode(((OpExpr *) expr)->opno)) == NULL)
-		return odps_deparse_comparison(scope, (OpExpr *) expr, loose);
-	if (!is_andclause(expr) && !is_orclause(expr))
-		return deparse_operand(scope, expr);
-	foreach(cell, ((BoolExpr *) expr)->args)
-	{
-		OdpsSql *arm = odps_deparse_condition(scope, lfirst(cell));
-
-		if (arm != NULL || !loose || is_orclause(expr))
-			arms = lappend(arms, arm);
-	}
-	return arms != NIL ? connect_arms(((BoolExpr *) expr)->boolop, arms) : NULL;
+		return odps_deparse_comparison(scope, (OpExpr *) expr, scope->clause == ODPS_CLAUSE_FILTER);
+	if (is_andclause(expr) || is_orclause(expr))
+		return deparse_connective(scope, (BoolExpr *) expr, true);
+	return deparse_operand(scope, expr);
 }

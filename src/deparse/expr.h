@@ -34,10 +34,14 @@ typedef struct OdpsScope
 	const RelOptInfo *rel; /* its server and user are the statement's */
 	List *bindings;
 	OdpsClause clause;
-	bool guarded;  /* inside CASE or COALESCE, so perhaps never evaluated */
+	bool guarded;  /* behind a test, as in CASE, so perhaps never evaluated */
 	bool any_zone; /* the job's time zone will not be UTC */
+	int depth;	   /* of the expression so far */
 	List *joins;   /* output: what correlated subqueries add to FROM */
 } OdpsScope;
+
+/* The same scope, for the inside of an expression that must be exact and take no subquery. */
+extern OdpsScope odps_plain_scope(const OdpsScope *scope);
 
 /* Appends to the list in place.  Does nothing for a NULL term. */
 extern List *odps_bind(List *bindings, Expr *expr, OdpsTerm *term);

@@ -1,67 +1,43 @@
 /*
  * literal.h
- *	  PostgreSQL values as MaxCompute literals, and tests against them.
+ *	  PostgreSQL values as MaxCompute literals.
  *
  * Results are palloc'd, in the database encoding.
  */
 #ifndef ODPS_DEPARSE_LITERAL_H
 #define ODPS_DEPARSE_LITERAL_H
 
-#include "access/stratnum.h"
-
 #include "wire/type.h"
-
-/* Rendering stops early on a list whose text passes this many bytes. */
-#define ODPS_MAX_LIST_TEXT (512 * 1024)
-
-/* The first five are the B-tree strategies. */
-typedef enum OdpsComparison
-{
-	ODPS_LESS = BTLessStrategyNumber,
-	ODPS_LESS_EQUAL,
-	ODPS_EQUAL,
-	ODPS_GREATER_EQUAL,
-	ODPS_GREATER,
-	ODPS_NOT_EQUAL,
-	ODPS_NOT_DISTINCT,
-} OdpsComparison;
-
-extern const char *const odps_comparison_names[];
-
-/* "operand comparison value", where only the value is unknown at plan time. */
-typedef struct OdpsTest
-{
-	OdpsComparison comparison;
-	bool list;	/* the value is an array: "= ANY" or "<> ALL" */
-	bool loose; /* the condition may be true where PostgreSQL's is not */
-
-	/* The operand is a time, but in an unknown zone; needs "loose". */
-	bool any_zone;
-
-	/* the operand's remote type */
-	OdpsKind kind;
-	int precision;
-	int scale;
-
-	Oid value_type; /* of the elements, for a list */
-	Oid order_proc; /* the B-tree function for (operand, value) */
-} OdpsTest;
-
-/*
- * A condition that is true, false or NULL just when PostgreSQL's would be,
- * for any value, even one that the remote type cannot hold.  For FLOAT and
- * DOUBLE the test must be loose, and not "<>".  Returns NULL for a list that is too long.
- */
-extern char *odps_render_test(const OdpsTest *test, const char *operand, NullableDatum value);
-
-/* Is this a time so long ago that the service's calendar may differ from ours? */
-extern bool odps_test_is_ancient(const OdpsTest *test, NullableDatum value);
 
 /*
  * A value of the PostgreSQL type that IMPORT gives the kind: a boolean, an
- * integer, a float8, text, a finite numeric or a date.  Returns NULL for a
- * float8 that is not finite, and for a date that is ancient or out of range.
+ * integer, a float8, text, a bpchar, a bytea, a finite numeric or a date.
+ * Returns NULL for a float8 that is not finite, and for a date that is ancient
+ * or out of range.
  */
 extern char *odps_literal(OdpsKind kind, NullableDatum value);
+
+/* An integer that compares exactly with any other, in whatever type the service gives it. */
+extern char *odps_plain_integer_literal(int64 value);
+
+/* A temporal kind, as a count of ticks from PostgreSQL's epoch */
+typedef struct OdpsCalendar
+{
+	int64 tick;		/* microseconds; 0 for any other kind */
+	int first_year; /* before it, SQL and clients were seen to disagree */
+} OdpsCalendar;
+
+extern const OdpsCalendar odps_calendars[ODPS_KIND_COUNT];
+
+/* The first year that the service does not have */
+#define ODPS_END_YEAR 10000
+
+extern int64 odps_first_tick(OdpsKind kind, int year);
+
+/*
+ * "nanoseconds" is three further digits, or empty.  Instants are written in
+ * UTC, the zone of every generated statement.
+ */
+extern char *odps_time_literal(OdpsKind kind, int64 ticks, const char *nanoseconds);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * select.c
- *	  Decides the shape of a remote SELECT, and writes it.
+ *	  Decides the shape of a remote SELECT.
  *
  * Joins chain to the left in one FROM clause.  Whatever cannot join that chain
  * becomes a derived table.
@@ -15,13 +15,10 @@
 #include "utils/typcache.h"
 
 #include "deparse/compare.h"
-#include "deparse/select.h"
+#include "deparse/select_text.h"
 #include "deparse/shippable.h"
 #include "deparse/subquery.h"
 #include "deparse/value.h"
-
-/* The service's limit on the conditions in one WHERE clause */
-#define MAX_CONDITIONS 256
 
 static const char *const join_names[] = {
 	[JOIN_INNER] = "INNER",	   [JOIN_LEFT] = "LEFT OUTER", [JOIN_FULL] = "FULL OUTER",
@@ -51,9 +48,40 @@ extended(const List *list, void *item)
 	return lappend(list_copy(list), item);
 }
 
+/*
+ * Binds the placeholders that PostgreSQL evaluates at the scope's relation, and
+ * at neither of its inputs.  None is ever computed higher up, where it would
+ * miss the NULLs that an outer join has put in its place.
+ */
+static List *
+bind_placeholders(OdpsScope scope, Relids outer, Relids inner)
+{
+	int before;
+
+	/* One placeholder may hold another. */
+	do
+	{
+		ListCell *cell;
+
+		before = list_length(scope.bindings);
+		foreach(cell, scope.root->placeholder_list)
+		{
+			const PlaceHolderInfo *info = lfirst(cell);
+			Expr *placeholder = (Expr *) info->ph_var;
+
+			if (bms_is_subset(info->ph_eval_at, scope.rel->relids) &&
+				!bms_is_subset(info->ph_eval_at, outer) &&
+				!bms_is_subset(info->ph_eval_at, inner) &&
+				odps_bound_term(scope.bindings, placeholder) == NULL)
+				scope.bindings = odps_bind(scope.bindings, placeholder,
+										   odps_deparse_term(&scope, info->ph_var->phexpr));
+		}
+	} while (list_length(scope.bindings) > before);
+	return scope.bindings;
+}
+
 OdpsSelect *
-odps_select_table(const RelOptInfo *rel, const OdpsTable *table, const Bitmapset *attnums,
-				  void *source)
+odps_select_table(OdpsScope scope, const OdpsTable *table, const Bitmapset *attnums, void *source)
 {
 	OdpsSql *alias = odps_sql_alias();
 	OdpsSelect select = {.from = odps_sql("$1 $2", odps_sql_source(source), alias)};
@@ -62,31 +90,12 @@ odps_select_table(const RelOptInfo *rel, const OdpsTable *table, const Bitmapset
 	{
 		AttrNumber attnum = (AttrNumber) (member + FirstLowInvalidHeapAttributeNumber);
 
-		select.bindings =
-			odps_bind(select.bindings, (Expr *) makeVar((int) rel->relid, attnum, 0, -1, 0, 0),
+		scope.bindings =
+			odps_bind(scope.bindings, (Expr *) makeVar((int) scope.rel->relid, attnum, 0, -1, 0, 0),
 					  odps_term_column(table, attnum, alias));
 	}
+	select.bindings = bind_placeholders(scope, NULL, NULL);
 	return copy_select(&select);
-}
-
-int
-odps_select_list_add(List **columns, OdpsSql *column)
-{
-	ListCell *cell;
-
-	foreach(cell, *columns)
-	{
-		if (lfirst(cell) == column)
-			return foreach_current_index(cell);
-	}
-	*columns = lappend(*columns, column);
-	return list_length(*columns) - 1;
-}
-
-OdpsSql *
-odps_select_list_column(OdpsSql *alias, int position)
-{
-	return odps_sql("$1.c$2", alias, odps_sql_integer(position + 1));
 }
 
 static OdpsSql *
@@ -97,8 +106,9 @@ export_column(OdpsSql *column, void *arg)
 	return odps_select_list_column(table->alias, odps_select_list_add(&table->columns, column));
 }
 
-OdpsSelect *
-odps_select_derive(const OdpsSelect *input, OdpsScope inside, List *exprs, List *names)
+/* The input as a derived table, whose columns compute "exprs" and are known as "names" */
+static OdpsSelect *
+derive(const OdpsSelect *input, OdpsScope inside, List *exprs, List *names)
 {
 	DerivedTable table = {.alias = odps_sql_alias()};
 	OdpsSelect select = {0};
@@ -116,13 +126,24 @@ odps_select_derive(const OdpsSelect *input, OdpsScope inside, List *exprs, List 
 		if (term != NULL)
 			select.bindings = odps_bind(select.bindings, lfirst(name),
 										odps_term_map(term, export_column, &table));
-		else if (IsA(lfirst(name), PlaceHolderVar))
-			return NULL; /* computed later, it would miss the NULLs of an outer join */
 	}
 	if (table.columns == NIL)
 		table.columns = list_make1(odps_sql_text("1"));
 	select.from = odps_sql("($1) $2", odps_select_write(input, table.columns), table.alias);
 	return select.from ? copy_select(&select) : NULL;
+}
+
+OdpsSelect *
+odps_select_subquery(const OdpsSelect *input, OdpsScope inside, OdpsScope scope, List *exprs,
+					 List *names)
+{
+	OdpsSelect *select = derive(input, inside, exprs, names);
+
+	if (select == NULL)
+		return NULL;
+	scope.bindings = select->bindings;
+	select->bindings = bind_placeholders(scope, NULL, NULL);
+	return select;
 }
 
 /* An equality between this query's rows and those of the query around it */
@@ -157,7 +178,7 @@ odps_select_where(const OdpsSelect *input, OdpsScope scope, Expr *condition)
 	OdpsCorrelation *correlation;
 	OdpsSql *sql;
 
-	if (input == NULL || list_length(input->where) >= MAX_CONDITIONS)
+	if (input == NULL || list_length(input->where) >= ODPS_MAX_CONDITIONS)
 		return NULL;
 	select = copy_select(input);
 	scope.bindings = input->bindings;
@@ -234,7 +255,7 @@ enclose(const OdpsSelect *input, const RelOptInfo *rel, OdpsScope scope)
 	if (!input->joined && input->where == NIL && input->correlations == NIL &&
 		!has_placeholder(rel))
 		return input;
-	return odps_select_derive(input, scope, rel->reltarget->exprs, rel->reltarget->exprs);
+	return derive(input, scope, rel->reltarget->exprs, rel->reltarget->exprs);
 }
 
 OdpsSelect *
@@ -248,12 +269,6 @@ odps_select_join(const OdpsSelect *outer, const RelOptInfo *outer_rel, const Odp
 	if (outer == NULL || inner == NULL)
 		return NULL;
 
-	/*
-	 * An anti join that was written as a LEFT JOIN shows its inner side as NULLs.
-	 * Remotely that side is out of reach, and a constant of it would be computed anew.
-	 */
-	if (type == JOIN_ANTI && has_placeholder(inner_rel))
-		return NULL;
 	if (type == JOIN_FULL)
 		outer = enclose(outer, outer_rel, scope);
 	if (type != JOIN_INNER || inner->joined)
@@ -264,12 +279,14 @@ odps_select_join(const OdpsSelect *outer, const RelOptInfo *outer_rel, const Odp
 	scope.bindings = list_concat_copy(outer->bindings, inner->bindings);
 	foreach(cell, on)
 		conditions = lappend(conditions, odps_deparse_condition(&scope, lfirst(cell)));
-	select.bindings = type == JOIN_SEMI || type == JOIN_ANTI ? outer->bindings : scope.bindings;
+	if (type == JOIN_SEMI || type == JOIN_ANTI)
+		scope.bindings = list_copy(outer->bindings);
+	select.bindings = bind_placeholders(scope, outer_rel->relids, inner_rel->relids);
 	select.where = list_concat_copy(outer->where, inner->where);
 	select.correlations = list_concat_copy(outer->correlations, inner->correlations);
 	select.from = odps_sql("$1 $2 JOIN $3 ON $4", outer->from, odps_sql_text(join_names[type]),
 						   inner->from, odps_sql_join(conditions, " AND "));
-	if (select.from == NULL || list_length(select.where) > MAX_CONDITIONS)
+	if (select.from == NULL || list_length(select.where) > ODPS_MAX_CONDITIONS)
 		return NULL;
 	return copy_select(&select);
 }
@@ -290,7 +307,7 @@ odps_select_group(const OdpsSelect *input, OdpsScope scope, List *clauses, List 
 	ListCell *cell;
 
 	if (input != NULL && input->grouped)
-		input = odps_select_derive(input, scope, keys, keys);
+		input = derive(input, scope, keys, keys);
 	if (input == NULL)
 		return NULL;
 	select = copy_select(input);
@@ -310,7 +327,10 @@ odps_select_group(const OdpsSelect *input, OdpsScope scope, List *clauses, List 
 			term->varying_scale != NULL ||
 			lfirst_node(SortGroupClause, clause)->eqop != default_operators(key)->eq_opr)
 			return NULL;
-		select->keys = list_append_unique_ptr(select->keys, term->sql);
+
+		/* A placeholder may be a bare number, which the service could take for a position. */
+		if (odps_sql_holes(term->sql).aliases != NIL)
+			select->keys = list_append_unique_ptr(select->keys, term->sql);
 		select->bindings = odps_bind(select->bindings, key, term);
 	}
 	foreach(cell, aggregates)
@@ -385,75 +405,4 @@ odps_select_limit(const OdpsSelect *input, OdpsScope scope, List *clauses, List 
 			return NULL;
 	}
 	return select;
-}
-
-static OdpsSql *
-write_select_list(List *columns)
-{
-	List *items = NIL;
-
-	for (int i = 0; i < list_length(columns); i++)
-		items =
-			lappend(items, odps_sql("$1 AS c$2", list_nth(columns, i), odps_sql_integer(i + 1)));
-	return odps_sql_join(items, ", ");
-}
-
-static OdpsSql *
-add_clause(OdpsSql *sql, const char *keyword, List *items, const char *separator)
-{
-	if (items == NIL)
-		return sql;
-	return odps_sql("$1 $2 $3", sql, odps_sql_text(keyword), odps_sql_join(items, separator));
-}
-
-static bool
-has_aggregate(const OdpsSelect *select, List *columns)
-{
-	ListCell *cell;
-
-	foreach(cell, columns)
-	{
-		if (list_member_ptr(select->aggregates, lfirst(cell)))
-			return true;
-	}
-	return false;
-}
-
-OdpsSql *
-odps_select_write(const OdpsSelect *select, List *columns)
-{
-	List *all = list_copy(columns);
-	List *order = NIL;
-	List *wanted = NIL;
-	OdpsSql *alias;
-	OdpsSql *sql;
-	ListCell *cell;
-
-	/* Without keys, only an aggregate makes the rows one group. */
-	if (select->grouped && select->keys == NIL && !has_aggregate(select, all))
-		all = lappend(all, odps_sql_text("COUNT(*)"));
-
-	/* ORDER BY takes only the names in the select list. */
-	foreach(cell, select->order)
-	{
-		const OdpsSortKey *key = lfirst(cell);
-
-		order = lappend(order, odps_sql("c$1 $2",
-										odps_sql_integer(odps_select_list_add(&all, key->sql) + 1),
-										odps_sql_text(key->direction)));
-	}
-	sql = odps_sql("SELECT $1 FROM $2", write_select_list(all), select->from);
-	sql = add_clause(sql, "WHERE", select->where, " AND ");
-	sql = add_clause(sql, "GROUP BY", select->keys, ", ");
-	sql = add_clause(sql, "HAVING", select->having, " AND ");
-	sql = add_clause(sql, "ORDER BY", order, ", ");
-	if (select->limit > 0)
-		sql = odps_sql("$1 LIMIT $2", sql, odps_sql_integer(select->limit));
-	if (list_length(all) == list_length(columns))
-		return sql;
-
-	alias = odps_sql_alias();
-	for (int i = 0; i < list_length(columns); i++)
-		wanted = lappend(wanted, odps_select_list_column(alias, i));
-	return odps_sql("SELECT $1 FROM ($2) $3", write_select_list(wanted), sql, alias);
 }

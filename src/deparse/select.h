@@ -49,18 +49,19 @@ typedef struct OdpsSelect
 	bool sorted;
 } OdpsSelect;
 
+/* In all steps a scope gives only the root and the relation. */
+
 /* The columns of a table that are in "attnums", which are offset as pull_varattnos does. */
-extern OdpsSelect *odps_select_table(const RelOptInfo *rel, const OdpsTable *table,
+extern OdpsSelect *odps_select_table(OdpsScope scope, const OdpsTable *table,
 									 const Bitmapset *attnums, void *source);
 
 /*
- * The input as a derived table, whose columns compute "exprs" in the scope
+ * A subquery as a derived table, whose columns compute "exprs" in the scope
  * "inside" and are known as "names".  One that cannot be sent is left out.
  */
-extern OdpsSelect *odps_select_derive(const OdpsSelect *input, OdpsScope inside, List *exprs,
-									  List *names);
+extern OdpsSelect *odps_select_subquery(const OdpsSelect *input, OdpsScope inside, OdpsScope scope,
+										List *exprs, List *names);
 
-/* In these steps "scope" gives only the root and the relation. */
 extern OdpsSelect *odps_select_where(const OdpsSelect *input, OdpsScope scope, Expr *condition);
 
 /*
@@ -85,14 +86,5 @@ extern OdpsSelect *odps_select_sorted(const OdpsSelect *input);
 /* The first "limit" rows by these SortGroupClauses for "keys", in no promised order. */
 extern OdpsSelect *odps_select_limit(const OdpsSelect *input, OdpsScope scope, List *clauses,
 									 List *keys, int64 limit);
-
-/* The position of a column in a select list, to which it is added if need be. */
-extern int odps_select_list_add(List **columns, OdpsSql *column);
-
-/* "alias.cN": a derived table's column at this position. */
-extern OdpsSql *odps_select_list_column(OdpsSql *alias, int position);
-
-/* The statement, with these columns, of which there must be one. */
-extern OdpsSql *odps_select_write(const OdpsSelect *select, List *columns);
 
 #endif

@@ -18,6 +18,7 @@
 #include "utils/typcache.h"
 
 #include "deparse/decimal.h"
+#include "deparse/literal.h"
 #include "deparse/shippable.h"
 
 #define MAX_OIDS_IN_ROW 8

@@ -12,7 +12,10 @@
 
 #include "nodes/primnodes.h"
 
-#include "deparse/literal.h"
+#include "deparse/value_test.h"
+
+/* The service's limit on the conditions in one clause */
+#define ODPS_MAX_CONDITIONS 256
 
 typedef enum OdpsSqlKind
 {

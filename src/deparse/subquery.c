@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 
 #include "deparse/compare.h"
+#include "deparse/select_text.h"
 #include "deparse/subquery.h"
 #include "deparse/value.h"
 
@@ -77,9 +78,7 @@ odps_subquery_export(OdpsSql *inner, void *arg)
 static OdpsScope
 argument_scope(const OdpsScalarSubquery *subquery, Expr *outer)
 {
-	OdpsScope plain = {.root = subquery->outside->root,
-					   .rel = subquery->outside->rel,
-					   .bindings = subquery->outside->bindings};
+	OdpsScope plain = odps_plain_scope(subquery->outside);
 	List *bindings = NIL;
 	ListCell *param;
 

@@ -10,10 +10,14 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 
+#include "deparse/literal.h"
 #include "deparse/sql.h"
 #include "deparse/template.h"
 
 #define MAX_STATEMENT_LENGTH (2 * 1024 * 1024)
+
+/* A filter leaves room for the rest of its statement. */
+#define MAX_FILTER_LENGTH (MAX_STATEMENT_LENGTH - 512 * 1024)
 
 /* The numbers of a hole */
 enum
@@ -61,6 +65,7 @@ typedef struct Builder
 } Builder;
 
 static List *build_template(const OdpsSql *sql, const OdpsSqlHoles *holes, bool filter);
+static char *render(List *template, const NullableDatum *values, List *from_items);
 
 static int
 position_of(List *list, const void *member, bool is_node)
@@ -161,14 +166,6 @@ odps_template_build(const OdpsSql *sql, bool filter)
 	return build_template(sql, &holes, filter);
 }
 
-static void
-report_too_long(void)
-{
-	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-			errmsg("values in the query are too long for a MaxCompute statement"),
-			errhint("Pass shorter values, or set the option pushdown to 'never'."));
-}
-
 static char *
 render_test(List *numbers, const char *operand, const NullableDatum *values)
 {
@@ -186,6 +183,8 @@ render_test(List *numbers, const char *operand, const NullableDatum *values)
 	};
 	char *text;
 
+	if (operand == NULL)
+		return NULL;
 	if (values == NULL && test.list)
 		return psprintf("(%s %s ($%d))", operand, test.comparison == ODPS_EQUAL ? "IN" : "NOT IN",
 						position + 1);
@@ -193,9 +192,7 @@ render_test(List *numbers, const char *operand, const NullableDatum *values)
 		return psprintf("(%s %s $%d)", operand, odps_comparison_names[test.comparison],
 						position + 1);
 	text = odps_render_test(&test, operand, values[position]);
-	if (text == NULL && !test.loose)
-		report_too_long();
-	return text != NULL ? text : "TRUE";
+	return text == NULL && test.loose ? "TRUE" : text;
 }
 
 static char *
@@ -208,16 +205,17 @@ render_hole(List *hole, const NullableDatum *values, List *from_items)
 	if (kind == ODPS_SQL_SOURCE)
 		return list_nth(from_items, position);
 	if (kind == ODPS_SQL_TEST)
-		return render_test(numbers, odps_template_render(lsecond(hole), values, from_items),
-						   values);
+		return render_test(numbers, render(lsecond(hole), values, from_items), values);
 	if (values == NULL)
 		return psprintf("$%d", position + 1);
 	return odps_literal(list_nth_int(numbers, HOLE_REMOTE_KIND), values[position]);
 }
 
-char *
-odps_template_render(List *template, const NullableDatum *values, List *from_items)
+/* Returns NULL if the text is too long. */
+static char *
+render(List *template, const NullableDatum *values, List *from_items)
 {
+	size_t room = from_items == NIL ? MAX_FILTER_LENGTH : MAX_STATEMENT_LENGTH;
 	StringInfoData sql;
 	ListCell *cell;
 
@@ -226,14 +224,26 @@ odps_template_render(List *template, const NullableDatum *values, List *from_ite
 	foreach(cell, template)
 	{
 		Node *piece = lfirst(cell);
+		const char *text =
+			IsA(piece, String) ? strVal(piece) : render_hole((List *) piece, values, from_items);
 
-		appendStringInfoString(&sql, IsA(piece, String)
-										 ? strVal(piece)
-										 : render_hole((List *) piece, values, from_items));
-		if (sql.len > MAX_STATEMENT_LENGTH)
-			report_too_long();
+		if (text == NULL || sql.len + strlen(text) > room)
+			return NULL;
+		appendStringInfoString(&sql, text);
 	}
 	return sql.data;
+}
+
+char *
+odps_template_render(List *template, const NullableDatum *values, List *from_items)
+{
+	char *sql = render(template, values, from_items);
+
+	if (sql == NULL && from_items != NIL)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("values in the query are too long for a MaxCompute statement"),
+				errhint("Pass shorter values, or set the option pushdown to 'never'."));
+	return sql != NULL ? sql : pstrdup("TRUE");
 }
 
 List *

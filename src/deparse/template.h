@@ -20,12 +20,12 @@
  *
  * "values" has one entry for each of fdw_exprs.  Plain EXPLAIN passes NULL and
  * gets $1, $2 and so on.  "from_items" holds a char * for each source: a table
- * name or a bracketed query, without an alias.  A filter needs none.
+ * name or a bracketed query, without an alias.  A filter has none.
  *
  * A filter passes at least the rows that its conditions pass, so the caller
- * must recheck them.  A whole statement is exact and has no final semicolon;
- * it raises an error if its values would make it longer than the service
- * allows.
+ * must recheck them; one whose values are too long to send passes all.  A whole
+ * statement is exact and has no final semicolon; it raises an error if its
+ * values would make it longer than the service allows.
  */
 extern char *odps_template_render(List *template, const NullableDatum *values, List *from_items);
 

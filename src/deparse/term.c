@@ -12,6 +12,7 @@
 
 #include "compat.h"
 #include "deparse/decimal.h"
+#include "deparse/literal.h"
 #include "deparse/term.h"
 
 typedef struct KindRule
@@ -134,6 +135,15 @@ odps_kind_of_type(Oid type)
 	return ODPS_UNKNOWN;
 }
 
+/* Its text may name a type that a project's own settings do not have. */
+static OdpsTerm *
+value_term(OdpsSql *sql, OdpsKind kind, bool may_be_null)
+{
+	if (kind == ODPS_SMALLINT || kind == ODPS_DATE || (kind == ODPS_INT && may_be_null))
+		sql = odps_sql_with_settings(sql);
+	return odps_term(sql, kind);
+}
+
 OdpsTerm *
 odps_term_value(Expr *value)
 {
@@ -147,11 +157,11 @@ odps_term_value(Expr *value)
 	if (!IsA(value, Const))
 		return kind == ODPS_DOUBLE || kind == ODPS_DECIMAL || kind == ODPS_DATE
 				   ? NULL
-				   : odps_term(odps_sql_value(value, kind), kind);
+				   : value_term(odps_sql_value(value, kind), kind, true);
 	datum = (NullableDatum){((Const *) value)->constvalue, ((Const *) value)->constisnull};
 	if (kind == ODPS_DECIMAL)
 		return odps_decimal_constant(datum);
-	return odps_term(odps_sql_text(odps_literal(kind, datum)), kind);
+	return value_term(odps_sql_text(odps_literal(kind, datum)), kind, datum.isnull);
 }
 
 OdpsTerm *

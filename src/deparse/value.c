@@ -7,9 +7,11 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
 
 #include "deparse/value.h"
 
@@ -100,6 +102,23 @@ needs_a_row(Node *node, void *context)
 	}
 }
 
+static bool
+is_users_function(Oid function, void *context)
+{
+	return function >= FirstGenbkiObjectId || function == F_CURRENT_SETTING_TEXT ||
+		   function == F_CURRENT_SETTING_TEXT_BOOL;
+}
+
+/* Does the user have a say in the value?  One that comes from the clock alone holds no surprise. */
+static bool
+has_users_input(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	return IsA(node, Param) || check_functions_in_node(node, is_users_function, NULL) ||
+		   expression_tree_walker(node, has_users_input, context);
+}
+
 /* As in CASE WHEN $1 <> 0 THEN 1 / $1 END, where computing it first would raise an error */
 static bool
 may_need_its_guard(Node *node)
@@ -108,7 +127,7 @@ may_need_its_guard(Node *node)
 		node = (Node *) ((RelabelType *) node)->arg;
 	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN)
 		return false;
-	return odps_pull_params(node) != NIL;
+	return has_users_input(node, NULL);
 }
 
 bool

@@ -19,6 +19,7 @@
 #include "deparse/value.h"
 #include "plan/absorb.h"
 #include "plan/plan.h"
+#include "plan/pushed.h"
 
 static set_rel_pathlist_hook_type previous_hook;
 
@@ -77,7 +78,11 @@ derive(PlannerInfo *root, RelOptInfo *rel, PlannerInfo *subroot, const RelOptInf
 	ListCell *cell;
 
 	foreach(cell, rel->baserestrictinfo)
+	{
+		if (!odps_condition_may_move(root, rel, lfirst(cell)))
+			return NULL;
 		conditions = lappend(conditions, lfirst_node(RestrictInfo, cell)->clause);
+	}
 	foreach(cell, pull_var_clause((Node *) list_concat_copy(rel->reltarget->exprs, conditions),
 								  PVC_RECURSE_PLACEHOLDERS))
 	{
@@ -89,8 +94,8 @@ derive(PlannerInfo *root, RelOptInfo *rel, PlannerInfo *subroot, const RelOptInf
 		exprs = lappend(
 			exprs, list_nth_node(TargetEntry, subroot->processed_tlist, var->varattno - 1)->expr);
 	}
-	select = odps_select_derive(final_rel->fdw_private, odps_rel_scope(subroot, final_rel), exprs,
-								names);
+	select = odps_select_subquery(final_rel->fdw_private, odps_rel_scope(subroot, final_rel),
+								  odps_rel_scope(root, rel), exprs, names);
 	foreach(cell, conditions)
 		select = odps_select_where(select, odps_rel_scope(root, rel), lfirst(cell));
 	return select;

@@ -16,11 +16,9 @@
 
 #include "deparse/value.h"
 #include "plan/estimate.h"
+#include "plan/pushed.h"
 #include "table/prune.h"
 #include "txn/overlay.h"
-
-/* The service allows 256, and the partitions take one. */
-#define MAX_FILTER_CONDITIONS 250
 
 static Bitmapset *
 needed_columns(const RelOptInfo *rel, const OdpsTable *table)
@@ -116,7 +114,7 @@ build_filter(PlannerInfo *root, RelOptInfo *rel, OdpsBaseRel *base, List *condit
 	ListCell *cell;
 
 	scope.bindings =
-		odps_select_table(rel, table, filter_columns(table, base->attnums), &base->source)
+		odps_select_table(scope, table, filter_columns(table, base->attnums), &base->source)
 			->bindings;
 	scope.clause = ODPS_CLAUSE_FILTER;
 	scope.any_zone = is_view;
@@ -126,7 +124,7 @@ build_filter(PlannerInfo *root, RelOptInfo *rel, OdpsBaseRel *base, List *condit
 		OdpsSql *sql;
 
 		if (condition->pseudoconstant || !restriction_is_securely_promotable(condition, rel) ||
-			list_length(parts) == MAX_FILTER_CONDITIONS)
+			list_length(parts) == ODPS_MAX_CONDITIONS)
 			continue;
 		sql = odps_deparse_condition(&scope, condition->clause);
 		if (sql == NULL || (sql->needs_settings && is_view))
@@ -141,16 +139,17 @@ build_filter(PlannerInfo *root, RelOptInfo *rel, OdpsBaseRel *base, List *condit
 static OdpsSelect *
 build_select(PlannerInfo *root, RelOptInfo *rel, OdpsBaseRel *base, List *conditions)
 {
-	OdpsSelect *select = odps_select_table(rel, base->source.table, base->attnums, &base->source);
+	OdpsScope scope = odps_rel_scope(root, rel);
+	OdpsSelect *select = odps_select_table(scope, base->source.table, base->attnums, &base->source);
 	ListCell *cell;
 
 	foreach(cell, conditions)
 	{
 		RestrictInfo *condition = lfirst(cell);
 
-		if (!restriction_is_securely_promotable(condition, rel))
+		if (!odps_condition_may_move(root, rel, condition))
 			return NULL;
-		select = odps_select_where(select, odps_rel_scope(root, rel), condition->clause);
+		select = odps_select_where(select, scope, condition->clause);
 	}
 	return select;
 }

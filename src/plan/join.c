@@ -98,6 +98,8 @@ odps_plan_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelO
 		RestrictInfo *condition = lfirst(cell);
 		bool is_key = is_join_key(condition, outer, inner);
 
+		if (!odps_condition_may_move(root, rel, condition))
+			return;
 		if (type == JOIN_INNER
 				? !is_key
 				: IS_OUTER_JOIN(type) && RINFO_IS_PUSHED_DOWN(condition, rel->relids))

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -19,7 +20,8 @@
 
 typedef struct Collector
 {
-	OdpsScope scope;
+	PlannerInfo *root;
+	List *bindings;
 	OdpsOutput output;
 	List *seen;
 	List *finished; /* the expressions that output.computed stands for */
@@ -34,8 +36,7 @@ add_entry(Collector *collector, Expr *expr)
 
 	/* For errors about the column's values */
 	if (IsA(var, Var) && var->varattno > 0)
-		name = get_rte_attribute_name(planner_rt_fetch(var->varno, collector->scope.root),
-									  var->varattno);
+		name = get_rte_attribute_name(planner_rt_fetch(var->varno, collector->root), var->varattno);
 	*tlist = lappend(*tlist, makeTargetEntry(copyObject(expr),
 											 (AttrNumber) (list_length(*tlist) + 1), name, false));
 }
@@ -111,9 +112,7 @@ collect(Node *node, void *arg)
 
 	if (node == NULL)
 		return false;
-	term = odps_bound_term(collector->scope.bindings, (Expr *) node);
-	if (term == NULL && IsA(node, PlaceHolderVar))
-		term = odps_deparse_term(&collector->scope, (Expr *) node);
+	term = odps_bound_term(collector->bindings, (Expr *) node);
 	if (term == NULL)
 		return IsA(node, Var) || IsA(node, PlaceHolderVar) || IsA(node, Aggref) ||
 			   IsA(node, GroupingFunc) || expression_tree_walker(node, collect, arg);
@@ -125,18 +124,19 @@ collect(Node *node, void *arg)
 }
 
 OdpsOutput *
-odps_output_create(OdpsScope scope, const OdpsSelect *select, List *exprs)
+odps_output_create(PlannerInfo *root, const OdpsSelect *select, List *exprs)
 {
 	Collector *collector = palloc0(sizeof(Collector));
 	ListCell *cell;
 
-	collector->scope = scope;
-	collector->scope.bindings = select->bindings;
+	collector->root = root;
+	collector->bindings = select->bindings;
 	if (collect((Node *) exprs, collector))
 		return NULL;
 	if (collector->output.columns == NIL)
 		fetch_part(collector, odps_sql_text("1"), INT4OID);
 	foreach(cell, collector->finished)
 		add_entry(collector, lfirst(cell));
-	return &collector->output;
+	return list_length(collector->output.tlist) <= MaxTupleAttributeNumber ? &collector->output
+																		   : NULL;
 }

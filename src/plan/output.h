@@ -15,6 +15,6 @@ typedef struct OdpsOutput
 } OdpsOutput;
 
 /* What PostgreSQL needs to evaluate "exprs" over the select's rows, or NULL. */
-extern OdpsOutput *odps_output_create(OdpsScope scope, const OdpsSelect *select, List *exprs);
+extern OdpsOutput *odps_output_create(PlannerInfo *root, const OdpsSelect *select, List *exprs);
 
 #endif

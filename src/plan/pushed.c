@@ -8,7 +8,9 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
 
+#include "deparse/select_text.h"
 #include "deparse/value.h"
 #include "plan/absorb.h"
 #include "plan/cost.h"
@@ -84,6 +86,24 @@ can_run(PlannerInfo *root, const Statement *statement)
 	return !odps_varies_by_row(root, (Node *) statement_inputs(statement));
 }
 
+bool
+odps_condition_may_move(PlannerInfo *root, const RelOptInfo *rel, RestrictInfo *condition)
+{
+	/* As in WHERE $1 <> '' AND id = $1::int, where it keeps the rest from being evaluated */
+	if (condition->pseudoconstant && odps_pull_params((Node *) condition->clause) != NIL)
+		return false;
+
+	/* The service may test a statement's conditions in any order, and so before row security. */
+	for (int relid = -1; (relid = bms_next_member(rel->relids, relid)) >= 0;)
+	{
+		RelOptInfo *member = root->simple_rel_array[relid];
+
+		if (member != NULL && !restriction_is_securely_promotable(condition, member))
+			return false;
+	}
+	return true;
+}
+
 OdpsPushedPath
 odps_pushed_path(PlannerInfo *root, RelOptInfo *rel, const OdpsSelect *select, PathTarget *target,
 				 double rows, List *local)
@@ -100,8 +120,7 @@ odps_pushed_path(PlannerInfo *root, RelOptInfo *rel, const OdpsSelect *select, P
 	if (select == NULL || select->correlations != NIL)
 		return (OdpsPushedPath){0};
 	statement->local = local;
-	statement->output = odps_output_create(odps_rel_scope(root, rel), select,
-										   list_concat_copy(target->exprs, local));
+	statement->output = odps_output_create(root, select, list_concat_copy(target->exprs, local));
 	if (statement->output != NULL)
 		statement->sql = odps_select_write(select, statement->output->columns);
 	if (statement->sql == NULL)
@@ -147,7 +166,14 @@ odps_plan_pushed_scan(PlannerInfo *root, RelOptInfo *rel, const ForeignPath *pat
 	ListCell *cell;
 
 	foreach(cell, statement->holes.sources)
-		spec.sources = lappend(spec.sources, &((OdpsPlanSource *) lfirst(cell))->spec);
+	{
+		OdpsSourceSpec *source = &((OdpsPlanSource *) lfirst(cell))->spec;
+
+		spec.sources = lappend(spec.sources, source);
+
+		/* PostgreSQL does not see these conditions, but the plan depends on their functions. */
+		extract_query_dependencies_walker((Node *) source->conditions, root);
+	}
 
 	/* Whether the sources share a user may depend on who runs the plan. */
 	root->glob->dependsOnRole = true;

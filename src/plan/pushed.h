@@ -15,6 +15,10 @@ typedef struct OdpsPushedPath
 	bool preferred;
 } OdpsPushedPath;
 
+/* May this condition of the relation be part of a remote statement, if it translates? */
+extern bool odps_condition_may_move(PlannerInfo *root, const RelOptInfo *rel,
+									RestrictInfo *condition);
+
 /*
  * A path that computes "target" from the rows of "select" that pass the
  * "local" conditions, which are bare expressions.  The caller adds it.

@@ -1,5 +1,6 @@
 """Reads one statement: sqlglot's grammar for queries, and word-by-word steps for the rest."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, NoReturn, TypeVar
@@ -16,6 +17,9 @@ from emulator.sql.lexer import split_statements
 T = TypeVar("T")
 Name = tuple[str, ...]
 """The parts of a dotted name, in lower case."""
+
+# sqlglot takes some twenty frames for each bracket, so Python's default would allow only about forty.
+sys.setrecursionlimit(10_000)
 
 _TYPED_LITERALS = {"DATE", "DATETIME", "TIMESTAMP", "TIMESTAMP_NTZ", "JSON"}
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER, TokenType.HEX_STRING)
@@ -59,6 +63,8 @@ class Reader(Parser):
             yield
         except ParseError:
             self.fail()
+        except RecursionError:
+            raise syntax_error("the statement is nested too deeply") from None
         if self._curr:
             self.fail()
 

@@ -158,6 +158,7 @@ def test_condition(expression, value):
         ("?", "Parse exception"),
         ("@a", "Parse exception"),
         ("'open", "Parse exception"),
+        pytest.param("(" * 2000 + "1" + ")" * 2000, "nested too deeply", id="brackets"),
         ("1 = ANY(array(1))", "'any' cannot be resolved"),
         ("1 IN ()", "not empty"),
         ("1 AND TRUE", "BOOLEAN expression is expected"),

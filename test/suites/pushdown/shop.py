@@ -1,8 +1,6 @@
 """A few small tables, and a way to see what a query over them sends."""
 
-from dataclasses import dataclass
-
-from emulator.control import Control, Job
+from emulator.control import Control
 from suites.pushdown import three_ways
 
 REMOTE = r"""
@@ -48,24 +46,13 @@ def open_database(emulator, collation="c"):
     return db
 
 
-@dataclass
-class Sent:
-    rows: list[tuple]
-    jobs: list[Job]
-    downloaded: int
-
-
 def run(db, query, ordered=False):
     """Runs a query with pushdown 'always', having checked that local tables give the same rows."""
-    emulator = Control()
     expected = three_ways.answer(db, "local", query)
-    emulator.clear_log()
-    earlier = len(emulator.jobs())
-    emulator.configure(initiating_polls=0)
-    rows = three_ways.answer(db, "always", query)
-    assert rows == expected if ordered else sorted(rows, key=repr) == sorted(expected, key=repr)
-    reads = emulator.requests("download.read|result.read")
-    return Sent(rows, emulator.jobs()[earlier:], sum(read.rows for read in reads))
+    Control().configure(initiating_polls=0)
+    sent = three_ways.observe(db, "always", query)
+    assert sent.rows == expected if ordered else sorted(sent.rows, key=repr) == sorted(expected, key=repr)
+    return sent
 
 
 def ids(sent):

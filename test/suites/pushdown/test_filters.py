@@ -2,15 +2,7 @@
 
 import pytest
 
-from suites.pushdown import shop, three_ways
-from support.errors import raises
-
-
-@pytest.fixture(scope="module")
-def store(module_emulator):
-    with shop.open_database(module_emulator) as db:
-        yield db
-
+from suites.pushdown import shop
 
 EXACT = {
     "x IN (1, 2)": [1, 2],
@@ -113,24 +105,6 @@ def test_a_generic_plan_is_exact_for_any_parameter(store, column, type_name, val
     store.execute("RESET plan_cache_mode")
 
 
-def test_an_expression_that_would_grow_without_bound_stays_local(store):
-    nested = "x"
-    for _ in range(40):
-        nested = f"CASE {nested} WHEN 1 THEN 2 WHEN 2 THEN 1 END"
-    sent = shop.run(store, f"SELECT id FROM items WHERE {nested} = 1")
-    assert (shop.ids(sent), sent.jobs) == ([1], [])
-
-
-def test_a_list_too_long_to_send_is_checked_locally(store):
-    sent = shop.run(store, "SELECT count(*) FROM items WHERE id = ANY (ARRAY(SELECT generate_series(3, 200000)))")
-    assert sent.rows == [(b"2",)] and len(sent.jobs[0].sql) < 1000
-
-
-def test_a_value_too_long_to_send_is_a_clear_error(store):
-    with raises("54000", "too long", hint="pushdown"):
-        three_ways.answer(store, "always", "SELECT id FROM items WHERE name = (SELECT repeat('x', 3000000))")
-
-
 @pytest.mark.parametrize(
     ("condition", "partitions"),
     [
@@ -152,15 +126,42 @@ def test_a_view_takes_only_conditions_that_need_no_settings(store):
     assert "odps.sql.timezone" not in sent.jobs[0].settings
 
 
+@pytest.mark.parametrize("result", ["(SELECT NULL::int)", "1::smallint"])
+def test_a_view_is_sent_no_type_that_its_project_may_lack(store, emulator, result):
+    emulator.project(properties={"odps.sql.type.system.odps2": "false"})
+    try:
+        assert shop.ids(shop.run(store, f"SELECT id FROM recent WHERE id IS DISTINCT FROM {result}")) == [2, 3, 4]
+    finally:
+        emulator.project(properties={"odps.sql.type.system.odps2": "true"})
+
+
 def test_an_instant_read_as_a_wall_clock_is_filtered_roughly(store, emulator):
     store.foreign_table("public.walls", "id bigint, seen timestamp", table="items", pushdown="always")
     assert store.column("SELECT id FROM walls WHERE seen = '2026-01-01 00:00'") == [1]
     assert emulator.jobs()[-1].rows == 2
 
 
-def test_case_still_guards_an_expression_of_parameters(store):
-    query = "SELECT id FROM items WHERE CASE WHEN (SELECT 0) = 0 THEN x = 1 ELSE x = 1 / (SELECT 0) END"
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("SELECT count(*) FROM items WHERE CASE WHEN {0} = '' THEN x = 1 ELSE x = {0}::int END", 1),
+        ("SELECT count(*) FROM items WHERE {0} = '' OR x = {0}::int", 4),
+        ("SELECT count(*) FROM items WHERE x = 1 OR ({0} <> '' AND x = {0}::int)", 1),
+        ("SELECT count(*) FROM items WHERE {0} <> '' AND x = {0}::int", 0),
+        ("SELECT count(*) FROM sales JOIN stock ON id = item WHERE {0} <> '' AND ds::int = {0}::int", 0),
+        ("SELECT count(x + {0}::int) FILTER (WHERE {0} <> '') FROM items", 0),
+    ],
+)
+def test_a_parameter_is_not_evaluated_ahead_of_the_test_that_guards_it(store, query, rows):
+    assert shop.run(store, query.format("(SELECT '')")).rows == [(b"%d" % rows,)]
+
+
+def test_case_guards_a_setting_but_lets_the_clock_be_sent(store):
+    setting = "current_setting('application_name')"
+    query = f"SELECT id FROM items WHERE CASE WHEN {setting} ~ '^[0-9]+$' THEN x = {setting}::int ELSE x = 1 END"
     assert shop.ids(shop.run(store, query)) == [1]
+    sent = shop.run(store, "SELECT sum(CASE WHEN seen > now() - interval '90 years' THEN x END) FROM items")
+    assert (sent.rows, sent.downloaded) == ([(b"6",)], 1)
 
 
 @pytest.mark.parametrize("statement", ["UPDATE stock SET n = n + 1 WHERE id = 2", "DELETE FROM stock WHERE id = 2"])

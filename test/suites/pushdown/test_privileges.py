@@ -107,6 +107,22 @@ def test_no_condition_of_the_reader_sees_a_hidden_row(db, emulator, connect, rea
     assert not any("1000000000000000000" in job.sql for job in emulator.jobs())
 
 
+def test_no_join_condition_of_the_reader_is_sent_beside_row_security(db, emulator, connect, reader):
+    db.execute(
+        "CREATE TABLE shown (id bigint, v bigint) PARTITION BY LIST (id);"
+        "ALTER TABLE shown ATTACH PARTITION secret FOR VALUES IN (1, 2, 3);"
+        "ALTER TABLE shown ENABLE ROW LEVEL SECURITY; CREATE POLICY small ON shown USING (v < 10);"
+        f"GRANT SELECT ON shown TO {reader}"
+    )
+    session = connect(user=reader)
+    session.execute("SET enable_partitionwise_join = on")
+    join = "SELECT count(*) FROM shown a JOIN shown b USING (id)"
+    assert session.value(join) == 2
+    assert " JOIN " in emulator.jobs()[-1].sql
+    assert session.value(f"{join} WHERE a.v * 1000000000000000000 > b.v") == 2
+    assert not any("1000000000000000000" in job.sql for job in emulator.jobs())
+
+
 def test_planning_shows_no_partition_value_before_privileges_are_checked(db, emulator, connect, reader):
     emulator.create_tables("parted", "id bigint", partitioned_by="ds string")
     emulator.insert("parted", [[1]], "ds=hidden")

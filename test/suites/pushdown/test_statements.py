@@ -4,13 +4,6 @@ import pytest
 
 from suites.pushdown import shop
 
-
-@pytest.fixture(scope="module")
-def store(module_emulator):
-    with shop.open_database(module_emulator) as db:
-        yield db
-
-
 WHOLE = [
     "SELECT name, n FROM items JOIN sales ON id = item AND n > x",
     "SELECT name, n FROM items LEFT JOIN sales ON id = item AND n > 1 AND x = 1",
@@ -93,12 +86,6 @@ def test_a_limit_is_sent_where_the_order_is_the_same(store, query, downloaded):
 )
 def test_the_rest_is_done_locally_and_never_with_a_job_for_each_row(store, query):
     assert len(shop.run(store, query).jobs) <= 2
-
-
-def test_a_constant_of_the_missing_side_of_an_anti_join_is_null(store):
-    unsold = "items LEFT JOIN (SELECT item, 1 AS one FROM sales) s ON id = item WHERE item IS NULL"
-    assert shop.run(store, f"SELECT id, one FROM {unsold}").rows == [(b"4", None)]
-    assert shop.run(store, f"SELECT count(*), count(one) FROM {unsold} AND one IS NULL").rows == [(b"1", b"0")]
 
 
 def test_an_empty_select_list_keeps_the_row_count(store):

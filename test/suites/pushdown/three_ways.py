@@ -1,5 +1,8 @@
 """The same tables three times over, in the schemas `always`, `never` and `local`, so that answers can be compared."""
 
+from dataclasses import dataclass
+
+from emulator.control import Control, Job
 from support.database import Database
 
 LOCALES = {"c": "LOCALE 'C'", "linguistic": "LOCALE 'C' LOCALE_PROVIDER icu ICU_LOCALE 'en-US'"}
@@ -44,6 +47,23 @@ def answer(db, schema, query):
             pass
         result = cursor.pgresult
     return [tuple(result.get_value(row, n) for n in range(result.nfields)) for row in range(result.ntuples)]
+
+
+@dataclass
+class Sent:
+    rows: list[tuple]
+    jobs: list[Job]
+    downloaded: int
+
+
+def observe(db, schema, query):
+    """A query's answer, with the jobs that it started and the number of rows that it downloaded."""
+    emulator = Control()
+    emulator.clear_log()
+    earlier = len(emulator.jobs())
+    rows = answer(db, schema, query)
+    reads = emulator.requests("download.read|result.read")
+    return Sent(rows, emulator.jobs()[earlier:], sum(read.rows for read in reads))
 
 
 def assert_parsed(java, jobs):

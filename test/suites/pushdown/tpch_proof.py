@@ -4,9 +4,8 @@ test/sandbox python -m suites.pushdown.tpch_proof [SCALE]
 """
 
 import sys
-from dataclasses import dataclass
 
-from emulator.control import Control, Job
+from emulator.control import Control
 from suites.pushdown import three_ways
 from support import tpch
 from support.pyodps import sandbox_client
@@ -16,13 +15,6 @@ SCALE = 0.015
 
 # Only to keep the correlated subqueries quick on the local tables.
 INDEXES = ("lineitem (l_partkey, l_suppkey)", "lineitem (l_orderkey)", "orders (o_custkey)", "partsupp (ps_partkey)")
-
-
-@dataclass
-class Run:
-    rows: list[tuple]
-    jobs: list[Job]
-    downloaded: int
 
 
 def load_remote(scale):
@@ -44,12 +36,7 @@ def open_database(collation, scale):
 
 
 def run(db, schema, number):
-    emulator = Control()
-    emulator.clear_log()
-    earlier = len(emulator.jobs())
-    rows = three_ways.answer(db, schema, tpch.query_text(number))
-    reads = emulator.requests("download.read|result.read")
-    return Run(rows, emulator.jobs()[earlier:], sum(request.rows for request in reads))
+    return three_ways.observe(db, schema, tpch.query_text(number))
 
 
 def print_table(scale):

@@ -1,0 +1,51 @@
+"""Shapes of plan that the random queries do not reach give the rows that local tables give."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from suites.pushdown import shop, three_ways
+from support.database import Database
+from support.waiting import wait_until
+
+QUERIES = Path(__file__).with_name("unusual_plans.sql").read_text().split(";")[:-1]
+
+
+@pytest.mark.parametrize("query", QUERIES, ids=range(len(QUERIES)))
+def test_one_answer_from_few_jobs(store, query):
+    assert len(shop.run(store, query).jobs) <= 3
+    assert three_ways.answer(store, "always", f"EXPLAIN VERBOSE {query}")
+
+
+def test_joins_are_sent_under_the_genetic_optimizer(store):
+    tables = "items JOIN stock USING (id) JOIN (SELECT item FROM sales GROUP BY 1) s ON item = id"
+    assert shop.run(store, f"SET LOCAL geqo_threshold = 2; SELECT count(*) FROM {tables}").downloaded == 1
+
+
+def test_a_constant_key_is_not_taken_for_a_position(store, emulator):
+    emulator.project(properties={"odps.sql.groupby.position.alias": "true"})
+    tables = "items LEFT JOIN (SELECT item, 2 AS two FROM sales) s ON id = item WHERE item > 0"
+    sent = shop.run(store, f"SELECT two, count(*) FROM {tables} GROUP BY two")
+    assert (sent.rows, sent.downloaded) == ([(b"2", b"5")], 1)
+
+
+def test_a_cached_plan_follows_the_function_in_a_partition_condition(store):
+    define = "CREATE FUNCTION public.chosen(text) RETURNS boolean STABLE LANGUAGE plpgsql AS 'BEGIN RETURN {}; END'"
+    store.execute(define.format("$1::int = 1"))
+    store.execute("PREPARE p AS SELECT sum(n) FROM always.sales WHERE chosen(ds)")
+    assert store.value("EXECUTE p") == 4
+    store.execute("DROP FUNCTION chosen; " + define.format("$1::int = 3"))
+    assert store.value("EXECUTE p") == 8
+
+
+def test_a_row_that_is_rechecked_sees_the_jobs_result_again(store):
+    store.execute("CREATE TABLE public.flags AS SELECT 1::bigint AS id, 0 AS n")
+    sold = "SELECT item FROM always.sales JOIN always.stock k ON k.id = item"
+    pid = store.info.backend_pid
+    with Database.open(dbname=store.info.dbname) as other, ThreadPoolExecutor(1) as pool:
+        with other.transaction():
+            other.execute("UPDATE flags SET n = 1")
+            update = pool.submit(store.column, f"UPDATE flags SET n = n + 1 WHERE n < 0 OR id IN ({sold}) RETURNING n")
+            wait_until(lambda: other.value("SELECT pg_blocking_pids(%s)", [pid]))
+        assert update.result() == [2]
