@@ -154,14 +154,26 @@ full_scan_setting(OdpsChoice choice)
 	return add_setting(NIL, "odps.sql.allow.fullscan", choice == ODPS_CHOICE_YES);
 }
 
-/* Everything but the SQL; *from_items gets the text that stands for each source. */
+static bool
+has_view(List *sources)
+{
+	ListCell *cell;
+
+	foreach(cell, sources)
+	{
+		if (is_view(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+/* Everything but the SQL */
 static OdpsJobSpec
-generated_job(List *sources, List **from_items)
+generated_job(List *sources)
 {
 	OdpsTable *first = ((OdpsSource *) linitial(sources))->table;
 	OdpsJobSpec job = {.naming = ODPS_NAMING_FLAT, .relid = first->relid};
 	OdpsChoice full_scan = first->options->allow_full_scan;
-	bool has_view = false;
 	ListCell *cell;
 
 	foreach(cell, sources)
@@ -169,7 +181,6 @@ generated_job(List *sources, List **from_items)
 		const OdpsSource *source = lfirst(cell);
 		const OdpsTable *table = source->table;
 
-		has_view |= is_view(source);
 		if (odps_needs_namespaces(table->client, &table->name))
 			job.naming = ODPS_NAMING_SCHEMAS;
 		if ((source->whole && table->info->schema.npartition_keys > 0) ||
@@ -180,37 +191,36 @@ generated_job(List *sources, List **from_items)
 	job.settings = list_concat(full_scan_setting(full_scan), job.settings);
 
 	/* A view's logic was written for the project's own zone and dialect.  The last setting wins. */
-	if (!has_view)
+	if (!has_view(sources))
 		job.settings = list_concat(job.settings, odps_template_settings());
-
-	*from_items = NIL;
-	foreach(cell, sources)
-	{
-		const OdpsSource *source = lfirst(cell);
-		OdpsTable *table = source->table;
-		bool wrapped = !source->whole || table->options->as_of != NULL;
-		StringInfo item = makeStringInfo();
-
-		appendStringInfoString(item, wrapped ? "(SELECT * FROM " : "");
-		odps_append_table_name(item, &table->name, job.naming == ODPS_NAMING_SCHEMAS);
-		if (table->options->as_of != NULL)
-			odps_append_as_of(item, table, has_view ? odps_table_zone(table) : pg_tzset_offset(0));
-		if (!source->whole)
-		{
-			appendStringInfoString(item, " WHERE ");
-			append_partition_condition(item, source);
-		}
-		appendStringInfoString(item, wrapped ? ")" : "");
-		*from_items = lappend(*from_items, item->data);
-	}
 	return job;
+}
+
+/* The text that stands for a source; a job with a view keeps the project's zone. */
+static char *
+from_item(const OdpsSource *source, OdpsNaming naming, bool with_view)
+{
+	OdpsTable *table = source->table;
+	bool wrapped = !source->whole || table->options->as_of != NULL;
+	StringInfo item = makeStringInfo();
+
+	appendStringInfoString(item, wrapped ? "(SELECT * FROM " : "");
+	odps_append_table_name(item, &table->name, naming == ODPS_NAMING_SCHEMAS);
+	if (table->options->as_of != NULL)
+		odps_append_as_of(item, table, with_view ? odps_table_zone(table) : pg_tzset_offset(0));
+	if (!source->whole)
+	{
+		appendStringInfoString(item, " WHERE ");
+		append_partition_condition(item, source);
+	}
+	appendStringInfoString(item, wrapped ? ")" : "");
+	return item->data;
 }
 
 OdpsJobSpec
 odps_job_for_columns(OdpsSource *source, const char **names, int count, const char *filter)
 {
-	List *from_items;
-	OdpsJobSpec job = generated_job(list_make1(source), &from_items);
+	OdpsJobSpec job = generated_job(list_make1(source));
 	StringInfo sql = makeStringInfo();
 
 	for (int i = 0; i < count; i++)
@@ -222,7 +232,8 @@ odps_job_for_columns(OdpsSource *source, const char **names, int count, const ch
 	}
 	if (sql->len == 0)
 		appendStringInfoString(sql, "SELECT 1 AS c1");
-	appendStringInfo(sql, " FROM %s " ODPS_FILTER_ALIAS, (char *) linitial(from_items));
+	appendStringInfo(sql, " FROM %s " ODPS_FILTER_ALIAS,
+					 from_item(source, job.naming, is_view(source)));
 	if (filter != NULL)
 		appendStringInfo(sql, " WHERE %s", filter);
 	job.sql = sql->data;
@@ -232,9 +243,13 @@ odps_job_for_columns(OdpsSource *source, const char **names, int count, const ch
 OdpsJobSpec
 odps_job_for_template(List *sources, List *template, const NullableDatum *values)
 {
-	List *from_items;
-	OdpsJobSpec job = generated_job(sources, &from_items);
+	OdpsJobSpec job = generated_job(sources);
+	bool with_view = has_view(sources);
+	List *from_items = NIL;
+	ListCell *cell;
 
+	foreach(cell, sources)
+		from_items = lappend(from_items, from_item(lfirst(cell), job.naming, with_view));
 	job.sql = odps_template_render(template, values, from_items);
 	return job;
 }

@@ -201,7 +201,7 @@ odps_source_guard(const OdpsSource *source, int64 limit)
 		return;
 	else
 		size = (int64) Min((double) size * (double) limit / (double) odps_source_rows(source),
-						   (double) (PG_INT64_MAX / 2));
+						   (double) PG_INT64_MAX / 2);
 	if (size > table->options->max_scan_size)
 		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("reading %s of MaxCompute table %s exceeds max_scan_size (%s)",

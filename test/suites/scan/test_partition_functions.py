@@ -44,7 +44,8 @@ def test_rescans_do_not_pile_up_memory(db, days):
                   'BEGIN RETURN (SELECT sum(total_bytes) FROM pg_backend_memory_contexts); END'""")
     early, late = db.column("""
         SELECT held(n) FROM generate_series(1, 2000) n
-        WHERE (SELECT count(*) FROM days WHERE ds = odps_max_partition('days') AND hh + 0 = -n) < (n % 1000 = 0)::int""")
+        WHERE (SELECT count(*) FROM days WHERE ds = odps_max_partition('days') AND hh + 0 = -n)
+              < (n % 1000 = 0)::int""")
     assert late - early < 500_000
 
 
