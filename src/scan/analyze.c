@@ -165,7 +165,7 @@ acquire_sample(Relation relation, int elevel, HeapTuple *tuples, int wanted, dou
 		*total_rows = ceil((double) Max(odps_source_size(&source), 0) /
 						   (STORED_BYTES_PER_VALUE * Max(source.table->info->schema.ncolumns, 1)));
 	source.partitions = sample_partitions(source.partitions);
-	if (odps_source_needs_job(&source, 0) == NULL)
+	if (odps_source_needs_job(&source, false) == NULL)
 		slices = odps_source_slices(&source);
 
 	odps_progress_phase(ODPS_PHASE_OPENING, source.table->relid, NULL);

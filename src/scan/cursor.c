@@ -100,7 +100,7 @@ void
 odps_cursor_prepare(OdpsCursor *cursor, const OdpsRoute *route)
 {
 	List *pending = select_partitions(cursor);
-	const char *reason = odps_source_needs_job(cursor->source, route->limit);
+	const char *reason = odps_source_needs_job(cursor->source, route->limit > 0);
 
 	if (route->job_reason != NULL || reason != NULL)
 		use_job(cursor, route, route->job_reason != NULL ? route->job_reason : reason);
@@ -119,14 +119,15 @@ open_slices(OdpsCursor *cursor, const OdpsRoute *route)
 	{
 		List *slices;
 
-		odps_source_guard(source, route->limit);
+		if (route->limit == 0)
+			odps_source_guard(source);
 		slices = odps_source_slices(source);
 		odps_progress_phase(ODPS_PHASE_OPENING, source->table->relid, NULL);
 		if (slices == NIL || odps_download_open(((OdpsSlice *) linitial(slices))->session))
 			return slices;
 		use_job(cursor, route, "the service offers no download of this table");
 	}
-	odps_source_guard(source, 0);
+	odps_source_guard(source);
 	if (cursor->job.sql == NULL)
 		return NIL;
 	odps_source_check_view(source);

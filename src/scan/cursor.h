@@ -18,7 +18,7 @@ typedef struct OdpsRoute
 {
 	const char *job_reason; /* why to use a job; NULL for a download */
 	const char *filter;		/* for a job: passes at least the rows wanted */
-	int64 limit;			/* see scan/source.h */
+	int64 limit;			/* the most rows that a bare LIMIT asks for; 0 for all */
 } OdpsRoute;
 
 typedef struct OdpsCursor

@@ -94,10 +94,11 @@ limit_rows(const OdpsScan *scan, const NullableDatum *values)
 		return Max(scan->spec->limit, 1);
 	count = &values[list_length(scan->expressions) - 2];
 	offset = count + 1;
-	if (count->isnull ||
-		pg_add_s64_overflow(DatumGetInt64(count->value),
-							offset->isnull ? 0 : DatumGetInt64(offset->value), &rows))
+	if (count->isnull)
 		return 0;
+	if (pg_add_s64_overflow(DatumGetInt64(count->value),
+							offset->isnull ? 0 : DatumGetInt64(offset->value), &rows))
+		return PG_INT64_MAX;
 	return rows;
 }
 
@@ -260,7 +261,7 @@ open_pushed(OdpsScan *scan, OdpsPass *pass)
 
 	foreach(cell, scan->sources)
 	{
-		odps_source_guard(lfirst(cell), 0);
+		odps_source_guard(lfirst(cell));
 		odps_source_check_view(lfirst(cell));
 	}
 	result = odps_memo_job(scan->first->memo, table, &job);

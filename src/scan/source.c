@@ -14,11 +14,8 @@
 #include "table/prune.h"
 #include "txn/overlay.h"
 
-/* A read this small costs next to nothing, so one that is not meant as a full scan is none. */
-#define SMALL_BYTES (INT64CONST(1) << 30)
-
-/* A LIMIT up to this is a look at the table, whatever its metadata says or lacks. */
-#define PREVIEW_ROWS 1000000
+/* A widened job this small costs next to nothing, so it need not count as a full scan. */
+#define SMALL_WIDENED_BYTES (INT64CONST(1) << 30)
 
 void
 odps_source_select(OdpsSource *source)
@@ -153,40 +150,32 @@ full_scan_allowed(const OdpsTable *table)
 	return table->options->allow_full_scan == ODPS_CHOICE_YES;
 }
 
-/* Some tools write "no limit" as the greatest number. */
-static bool
-stops_early(const OdpsSource *source, int64 limit)
-{
-	return limit > 0 && (limit <= PREVIEW_ROWS || limit < odps_source_rows(source));
-}
-
-static void
-check_full_scan(const OdpsSource *source, int64 size, int64 limit)
+void
+odps_source_guard(const OdpsSource *source)
 {
 	const OdpsTable *table = source->table;
 	const OdpsSchema *schema = &table->info->schema;
-	const char *futile = NULL;
+	int64 size = odps_source_size(source);
+	bool exempt =
+		source->unguarded || (source->widened && size >= 0 && size <= SMALL_WIDENED_BYTES);
 
-	if (source->widened)
-		futile = "A condition whose value changes for each outer row does not count, since it "
-				 "would take a job for each.";
-	else if (limit > 0)
-		futile = "The LIMIT is so large that it may reach the table's last row.";
-	if (schema->npartition_keys == 0 || source->conditions != NIL || table->fixed_keys != NIL ||
-		source->unguarded || (futile != NULL && size >= 0 && size <= SMALL_BYTES) ||
-		full_scan_allowed(table))
-		return;
-	ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+	if (schema->npartition_keys > 0 && source->conditions == NIL && table->fixed_keys == NIL &&
+		!exempt && !full_scan_allowed(table))
+		ereport(
+			ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 			errmsg("allow_full_scan forbids reading every partition of MaxCompute table %s (%s)",
 				   table->label, pretty_size(size)),
-			futile != NULL
-				? errdetail("%s", futile)
+			source->widened
+				? errdetail(
+					  "A condition whose value changes for each outer row does not count, since it "
+					  "would take a job for each.")
 				: errdetail_plural(
 					  "The table has %d partition, and the statement has no condition on it.",
 					  "The table has %d partitions, and the statement has no condition on them.",
 					  source->listed, source->listed),
 			errhint("Add a condition on %s, or set the option allow_full_scan to 'true'.",
 					odps_column_names(schema->partition_keys, schema->npartition_keys)));
+<<<<<<< ours
 }
 
 void
@@ -202,6 +191,8 @@ odps_source_guard(const OdpsSource *source, int64 limit)
 	else
 		size = (int64) Min((double) size * (double) limit / (double) odps_source_rows(source),
 						   (double) PG_INT64_MAX / 2);
+=======
+>>>>>>> theirs
 	if (size > table->options->max_scan_size)
 		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("reading %s of MaxCompute table %s exceeds max_scan_size (%s)",
@@ -217,7 +208,7 @@ odps_source_check_view(const OdpsSource *source)
 }
 
 const char *
-odps_source_needs_job(const OdpsSource *source, int64 limit)
+odps_source_needs_job(const OdpsSource *source, bool bare_limit)
 {
 	const OdpsTable *table = source->table;
 	const char *reason = odps_table_needs_job(table);
@@ -225,8 +216,8 @@ odps_source_needs_job(const OdpsSource *source, int64 limit)
 
 	if (reason != NULL)
 		return reason;
-	if (list_length(source->partitions) > ODPS_MAX_DOWNLOAD_PARTITIONS &&
-		!stops_early(source, limit) && table->options->pushdown != ODPS_PUSHDOWN_NEVER)
+	if (list_length(source->partitions) > ODPS_MAX_DOWNLOAD_PARTITIONS && !bare_limit &&
+		table->options->pushdown != ODPS_PUSHDOWN_NEVER)
 		return "a session for each partition would pass the service's rate limit";
 	foreach(cell, source->partitions)
 	{

@@ -40,17 +40,14 @@ extern List *odps_source_unlisted(const OdpsSource *source, List *partitions);
 extern int64 odps_source_size(const OdpsSource *source);
 extern int64 odps_source_rows(const OdpsSource *source);
 
-/*
- * Raises if allow_full_scan or max_scan_size forbids reading the selection.
- * "limit" is the most rows that a download will be asked for, or 0 for all.
- */
-extern void odps_source_guard(const OdpsSource *source, int64 limit);
+/* Raises if allow_full_scan or max_scan_size forbids reading the selection. */
+extern void odps_source_guard(const OdpsSource *source);
 
 /* Raises if the source is a view of a table that the transaction has written. */
 extern void odps_source_check_view(const OdpsSource *source);
 
-/* Why the selection takes a job whatever the planner chose, or NULL; "limit" as above */
-extern const char *odps_source_needs_job(const OdpsSource *source, int64 limit);
+/* Why the selection takes a job whatever the planner chose, or NULL */
+extern const char *odps_source_needs_job(const OdpsSource *source, bool bare_limit);
 
 /* The selection as OdpsSlice pointers, whose sessions may not be open yet */
 extern List *odps_source_slices(const OdpsSource *source);

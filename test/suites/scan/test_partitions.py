@@ -178,14 +178,11 @@ def test_a_limit_is_judged_by_its_value(db, emulator, days, plan):
     assert sum(read.rows for read in emulator.requests("download.read")) == 1
     assert len(db.rows("EXECUTE first(1000000, 1)")) == 11
     assert len(db.rows(f"EXECUTE first({10**9}, 0)")) == 12
+    assert len(db.rows(f"EXECUTE first({2**63 - 1}, 2)")) == 10
 
     emulator.clear_log()
-    largest = 2**63 - 1
-    for bounds in ("NULL, 0", f"{largest}, 0", f"1, {6 * 10**9}", f"{largest}, {largest}"):
-        with raises("53400", "allow_full_scan"):
-            db.execute(f"EXECUTE first({bounds})")
-    with raises("53400", "2048 GB .*max_scan_size"):
-        db.execute(f"EXECUTE first({10**9}, {10**9})")
+    with raises("53400", "allow_full_scan"):
+        db.execute("EXECUTE first(NULL, 0)")
     assert emulator.requests("download.*|job.*") == []
 
 
@@ -200,14 +197,6 @@ def test_a_limit_that_is_no_constant(db, emulator, days):
     ):
         with raises("53400", "allow_full_scan"):
             db.execute(query)
-
-
-def test_a_huge_limit_passes_only_on_a_small_table(db, emulator, days):
-    query = f"SELECT * FROM days LIMIT {2**63 - 1}"
-    assert len(db.rows(query)) == 12
-    emulator.override("days", PartitionSize=2**30)
-    with raises("53400", "allow_full_scan", detail="LIMIT"):
-        db.execute(query)
 
 
 @pytest.mark.parametrize(("pushdown", "jobs", "sessions"), [("auto", 1, 0), ("never", 0, 730)])
