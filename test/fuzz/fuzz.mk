@@ -1,7 +1,7 @@
 # Read after the extension's Makefile: links its lower layers and the fuzz targets into one module.
 # LIBFUZZER=1 is for a build directory of its own, since it instruments every object.
 
-FUZZ_SOURCES = compression driver grammar key_hash record reply service write
+FUZZ_SOURCES = compression driver grammar heap key_hash record reply service write
 FUZZ_WRAPPED = HMAC clock_gettime odps_request_stream odps_transfer_begin odps_transfer_feed \
 	odps_transfer_make_room odps_transfers_advance odps_transfers_sleep
 

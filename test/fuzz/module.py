@@ -21,6 +21,7 @@ def install(cluster: Cluster, libfuzzer: bool = False) -> list[str]:
     routines = [
         "FUNCTION fuzz_input(target text, input bytea) RETURNS text",
         "FUNCTION key_hash(hasher text, types text[], key record) RETURNS bigint",
+        "FUNCTION library_bytes() RETURNS bigint",
         *(["PROCEDURE fuzz_forever(target text, arguments text[])"] if libfuzzer else []),
     ]
     return [*schema_sql(), *(f"CREATE {routine} LANGUAGE c AS '{module}';" for routine in routines)]

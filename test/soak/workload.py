@@ -9,6 +9,7 @@ from support.database import Database
 
 ACCOUNTS = 50
 OPENING_BALANCE = 1000
+LARGEST_AMOUNT = 9
 FACTS = 5000
 DAYS = 4
 BATCH_ROWS = 20
@@ -66,7 +67,7 @@ def read_snapshot(db: Database, dice: random.Random, batch: int) -> None:
 
 def transfer(db: Database, dice: random.Random, batch: int) -> None:
     """Pays into account 0, whose balance therefore shows a lost or doubled update."""
-    amount = dice.randint(1, 9)
+    amount = dice.randint(1, LARGEST_AMOUNT)
     db.execute(
         "UPDATE accounts SET balance = balance + CASE id WHEN 0 THEN %(n)s ELSE -%(n)s END WHERE id IN (0, %(payer)s)",
         {"n": amount, "payer": dice.randrange(1, ACCOUNTS)},
@@ -114,17 +115,18 @@ WEIGHTS: dict[Transaction, int] = {
 def check_totals(db: Database, emulator: Control, in_doubt: dict[int, Transaction]) -> None:
     """What committed locally is in MaxCompute exactly once, and nothing else is.
 
-    Only a transaction that ended with 08007 may be there without its receipt.
+    Only a transaction that ended with 08007 may be there without its receipt, and it too only once.
     """
     for table in ("ledger", "events"):
         receipts = db.column("SELECT batch FROM receipts WHERE target = %s", [table])
-        lines = Counter((row[0], row[1]) for row in emulator.rows(table) if row[0] not in in_doubt)
+        lines = Counter((row[0], row[1]) for row in emulator.rows(table))
+        possible = Counter((batch, line + 1) for batch in in_doubt for line in range(BATCH_ROWS))
         expected = Counter((batch, line + 1) for batch in receipts for line in range(BATCH_ROWS))
         expect(f"rows that {table} lacks", list(expected - lines), [])
-        expect(f"surplus rows in {table}", list(lines - expected), [])
+        expect(f"surplus rows in {table}", list(lines - expected - possible), [])
 
     balances = {row[0]: row[1] for row in emulator.rows("accounts")}
     expect("balances", sum(balances.values()), ACCOUNTS * OPENING_BALANCE)
-    if transfer not in in_doubt.values():
-        paid = db.value("SELECT coalesce(sum(amount), 0) FROM receipts")
-        expect("account 0", balances[0], OPENING_BALANCE + paid)
+    surplus = balances[0] - OPENING_BALANCE - db.value("SELECT coalesce(sum(amount), 0) FROM receipts")
+    most = LARGEST_AMOUNT * list(in_doubt.values()).count(transfer)
+    expect("surplus in account 0", surplus, min(max(surplus, 0), most))

@@ -77,6 +77,7 @@ class Stage:
 
     def __init__(self, db, emulator, name, **server_options):
         self.db, self.emulator, self.operation = db, emulator, OPERATIONS[name]
+        self.statement = f"{self.operation.statement}; INSERT INTO audit VALUES (1)"
         emulator.create_tables("source", COLUMNS, partitioned_by="ds string")
         emulator.insert("source", ROWS[:2], partitions="ds=1")
         emulator.insert("source", ROWS[:200], partitions="ds=2")
@@ -102,7 +103,7 @@ class Stage:
     def run(self, db=None):
         """Run the operation beside a local write, and check what it read."""
         db, operation = db or self.db, self.operation
-        cursor = db.execute(f"{operation.statement}; INSERT INTO audit VALUES (1)")
+        cursor = db.execute(self.statement)
         if operation.answer:
             rows = db.rows(operation.probe) if operation.probe else cursor.fetchall()
             assert rows == operation.answer

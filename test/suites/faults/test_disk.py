@@ -1,4 +1,4 @@
-"""A journal that cannot be written fails its statement, and publishes nothing."""
+"""A journal that cannot be written fails its statement, one that is damaged its COMMIT; neither publishes."""
 
 from suites.commit.tables import both_kinds, ids, insert_wide, make_table
 from support.errors import raises
@@ -33,3 +33,17 @@ def test_a_disk_that_takes_no_more(db, emulator, cluster, keyed):
         db.execute(insert_wide(4))
     assert emulator.sessions() == []
     assert list(cluster.data_dir.glob("base/pgsql_tmp/*")) == []
+
+
+@both_kinds
+def test_a_damaged_journal_publishes_nothing(db, emulator, cluster, keyed):
+    make_table(db, emulator, keyed=keyed, compression="none")
+    db.execute(f"BEGIN; {insert_wide(4)}")
+    (journal,) = cluster.data_dir.glob("base/pgsql_tmp/*")
+    with journal.open("r+b") as file:
+        file.seek(journal.stat().st_size // 2)
+        file.write(bytes(4096))
+    # Blocks go out as they are stored, so only the service finds a wrong checksum in one.
+    with raises("XX001" if keyed else "22000", "MaxCompute"):
+        db.execute("COMMIT")
+    assert emulator.requests("*.commit") == []

@@ -5,6 +5,7 @@ import socket
 import psycopg
 import pytest
 
+from fuzz.module import install
 from soak.footprint import footprint
 from suites.commit.tables import make_table
 from support.cluster import HOST
@@ -15,7 +16,7 @@ FAILURES = [
     ("SELECT * FROM missing", "42P01", 1),
     ("SELECT * FROM unreachable", "08001", 20),
     ("SELECT * FROM denied", "42501", 1),
-    ("SELECT * FROM corrupt", "", 1),
+    ("SELECT * FROM corrupt", "XX001", 1),
     ("SELECT 1 / (id - id) FROM plain", "22012", 1),
     ("SELECT * FROM keyed", "42501", 1),
     ("INSERT INTO plain VALUES (1, 'a')", "42501", 1),
@@ -34,15 +35,25 @@ def closed_port():
         yield f"http://{HOST}:{holder.getsockname()[1]}/api"
 
 
+@pytest.fixture
+def exact_heap(cluster):
+    """glibc counts the freed chunks in its per-thread cache as in use, and that cache fills slowly."""
+    cluster.restart(env={"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"})
+    yield
+    cluster.restart()
+
+
 def fail_a_hundred_times(db):
     for statement, sqlstate, times in FAILURES:
         for _ in range(times):
             with pytest.raises(psycopg.Error) as caught:
                 db.execute(statement)
-            assert caught.value.sqlstate.startswith(sqlstate), caught.value
+            assert caught.value.sqlstate == sqlstate, caught.value
 
 
-def test_ten_thousand_failures_leave_memory_and_descriptors_flat(db, emulator, closed_port):
+def test_ten_thousand_failures_leave_memory_and_descriptors_flat(exact_heap, db, emulator, cluster, closed_port):
+    for statement in install(cluster):
+        db.execute(statement)
     server = db.create_server("s", retry_timeout="0")
     for name in ("plain", "denied", "corrupt", "keyed"):
         make_table(db, emulator, name, keyed=name == "keyed", server=server, compression="zstd")
@@ -58,13 +69,14 @@ def test_ten_thousand_failures_leave_memory_and_descriptors_flat(db, emulator, c
 
     for _ in range(5):
         fail_a_hundred_times(db)
-    before = footprint(db)
+    before, libraries_before = footprint(db), db.value("SELECT library_bytes()")
     for _ in range(100):
         fail_a_hundred_times(db)
-    after = footprint(db)
+    after, libraries_after = footprint(db), db.value("SELECT library_bytes()")
 
     assert after.descriptors <= before.descriptors + 2
-    assert after.allocated_kb - before.allocated_kb < 64
-    # This covers the libraries too, but drifts by some 300 kB while malloc's heap settles.
+    # The rarest failure has run a hundred times, so these notice a leak of a few hundred bytes in it.
+    assert after.allocated_kb - before.allocated_kb < 32
+    assert libraries_after - libraries_before < 16 * 1024
     # AddressSanitizer holds on to freed memory.
-    assert after.private_kb - before.private_kb < 1024 or sanitizing()
+    assert after.private_kb - before.private_kb < 512 or sanitizing()

@@ -3,6 +3,8 @@
 The result is exactly right or a clear error, and most faults must not even be noticed.
 """
 
+import time
+
 import psycopg
 import pytest
 
@@ -14,6 +16,11 @@ IN_SESSION = ("download", "result", "upload", "upsert")
 
 def anywhere(name):
     return True
+
+
+def not_held(name):
+    """The service may hold a job's status for ten seconds, so a stall there takes that long to notice."""
+    return name != "job.status"
 
 
 def in_session(name):
@@ -32,6 +39,7 @@ def changes_something(name):
 FAULTS = {
     "reset": ({"kind": "reset"}, anywhere, True),
     "stall": ({"kind": "stall"}, anywhere, True),
+    "stall_body": ({"kind": "stall_body"}, not_held, True),
     "cut": ({"kind": "cut"}, anywhere, True),
     "short": ({"kind": "short"}, anywhere, False),
     "flip": ({"kind": "flip"}, anywhere, False),
@@ -42,6 +50,7 @@ FAULTS = {
     "late": ({"kind": "late"}, changes_something, True),
     "expire": ({"kind": "expire"}, in_session, False),
     "reroute": ({"kind": "reroute"}, routed, True),
+    "308": ({"kind": "html", "status": 308}, anywhere, False),
 }
 
 ONE_QUICK_RETRY = "SET stall_timeout '60s', SET retry_timeout '1ms'"
@@ -75,7 +84,7 @@ def test_each_fault_at_each_request(db, emulator, operation, record_property):
         for label, (rule, applies, must_succeed) in FAULTS.items():
             if not applies(name):
                 continue
-            db.execute(f"ALTER SERVER s OPTIONS ({IMPATIENT if label == 'stall' else ONE_QUICK_RETRY})")
+            db.execute(f"ALTER SERVER s OPTIONS ({IMPATIENT if label.startswith('stall') else ONE_QUICK_RETRY})")
             stage.reset()
             emulator.inject(op=name, nth=nth, **rule)
             try:
@@ -91,14 +100,18 @@ def test_each_fault_at_each_request(db, emulator, operation, record_property):
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
-def test_a_fault_that_lasts_ends_in_an_error(db, emulator, operation):
+@pytest.mark.parametrize("label", ["reset", "stall", "429"])
+def test_a_fault_that_lasts_is_given_up(db, emulator, operation, label):
+    """Nothing but our own timeouts ends these runs, as during COMMIT."""
     stage = Stage(db, emulator, operation, retry_timeout="1ms")
-    names = dict(stage.requests())
-    db.execute("ALTER SERVER s OPTIONS (ADD commit_timeout '300ms')")
-    for name in names:
+    rule = FAULTS[label][0]
+    for name in filter(not_held if label == "stall" else anywhere, dict(stage.requests())):
+        db.execute("ALTER SERVER s OPTIONS (ADD stall_timeout '200ms', ADD commit_timeout '300ms')")
         stage.reset()
-        emulator.inject("reset", name, times=0)
+        emulator.inject(op=name, times=0, **rule)
+        started = time.monotonic()
         attempt(stage, must_succeed=False)
-    db.execute("ALTER SERVER s OPTIONS (DROP commit_timeout)")
+        assert time.monotonic() - started < 10, name  # a stall lasts a minute
+        db.execute("ALTER SERVER s OPTIONS (DROP stall_timeout, DROP commit_timeout)")
     stage.reset()
     attempt(stage, must_succeed=True)

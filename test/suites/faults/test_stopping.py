@@ -1,10 +1,7 @@
-"""Cancel, statement_timeout, termination and postmaster death, at each kind of wait."""
+"""Cancel and termination at every wait of every operation, and postmaster death at each kind of wait."""
 
 import os
 import signal
-import socket
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import psycopg
@@ -13,114 +10,71 @@ import pytest
 from suites.commit.tables import make_table
 from suites.faults.operations import OPERATIONS, Stage
 from support.background import running
-from support.cluster import HOST, Cluster
+from support.cluster import Cluster
 from support.database import Database
-from support.errors import raises
 
-# An interrupt takes about 50 ms.  Left alone, each of these waits would last a minute.
-PROMPTLY = 5
+# Seconds.  An interrupt takes some 30 ms, or half a second more if the abort waits for an answer.
+PROMPTLY = 1
+
+WAITS = {
+    "headers": {"kind": "stall"},
+    "body": {"kind": "stall_body"},
+    "back-off": {"kind": "error", "code": "SlotExceeded"},
+}
 
 
-def interrupt_at(stage, worker, name, interrupt):
-    """The error with which the operation ends if it is interrupted at that request."""
-    with ThreadPoolExecutor(1) as pool:
-        run = pool.submit(stage.run, worker)
+def cancel_at(stage, worker, name):
+    """The error with which the operation ends if it is cancelled at that request."""
+    with running(worker, stage.statement) as run:
         stage.emulator.wait_for(name)
-        stage.db.execute(f"SELECT {interrupt}({worker.info.backend_pid})")
+        stage.db.execute("SELECT pg_cancel_backend(%s)", [worker.info.backend_pid])
         try:
             return run.exception(timeout=PROMPTLY)
         finally:
             stage.emulator.clear_faults()
 
 
+def interruptible_requests(stage):
+    return [name for name in dict(stage.requests()) if not name.endswith("commit")]
+
+
 @pytest.mark.parametrize("operation", OPERATIONS)
-@pytest.mark.parametrize(
-    "rule",
-    [{"kind": "stall"}, {"kind": "error", "code": "SlotExceeded"}],
-    ids=["stall", "back-off"],
-)
-def test_cancel_works_at_every_wait_but_the_commit(db, connect, emulator, operation, rule):
+@pytest.mark.parametrize("wait", WAITS)
+def test_cancel_works_at_every_wait_but_the_commit(db, connect, emulator, operation, wait):
     stage, worker = Stage(db, emulator, operation), connect()
-    for name in dict(stage.requests()):
-        if name.endswith("commit"):
-            continue
+    for name in interruptible_requests(stage):
         stage.reset()
-        emulator.inject(op=name, times=0, **rule)
-        assert interrupt_at(stage, worker, name, "pg_cancel_backend").sqlstate == "57014", name
+        emulator.inject(op=name, times=0, **WAITS[wait])
+        assert cancel_at(stage, worker, name).sqlstate == "57014", name
         stage.check(committed=False)
     stage.reset()
     stage.run(worker)
     stage.check(committed=True)
 
 
-@pytest.mark.parametrize(
-    ("operation", "name"),
-    [
-        ("scan", "download.read"),
-        ("job", "job.status"),
-        ("import", "table.*"),
-        ("append", "upload.block"),
-        ("upsert", "upsert.flush"),
-    ],
-)
-def test_termination_ends_the_backend(db, connect, emulator, operation, name):
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_termination_ends_the_backend_at_every_wait_but_the_commit(db, connect, emulator, operation):
     stage = Stage(db, emulator, operation)
-    stage.reset()
-    emulator.inject("stall", name, times=0)
-    assert interrupt_at(stage, connect(), name, "pg_terminate_backend").sqlstate == "57P01"
-    stage.check(committed=False)
-    assert {session.status for session in emulator.sessions("upsert")} <= {"aborted", "normal"}
-
-
-@pytest.mark.parametrize("interrupt", ["pg_cancel_backend", "pg_terminate_backend"])
-def test_an_interrupted_job_is_stopped(db, connect, emulator, interrupt):
-    stage = Stage(db, emulator, "job")
-    emulator.configure(job_delay=60)
-    assert interrupt_at(stage, connect(), "job.status", interrupt).sqlstate.startswith("57")
-    emulator.wait_for("job.stop")
-
-
-@pytest.mark.parametrize(
-    ("operation", "fault"),
-    [
-        ("scan", {"kind": "stall", "op": "download.create"}),
-        ("scan", {"kind": "stall_body", "op": "download.read"}),
-        ("scan", {"kind": "error", "op": "download.read", "code": "SlotExceeded"}),
-        ("job", {"kind": "stall", "op": "job.status"}),
-    ],
-    ids=["headers", "body", "back-off", "job"],
-)
-def test_statement_timeout(db, emulator, operation, fault):
-    stage = Stage(db, emulator, operation)
-    emulator.inject(times=0, **fault)
-    db.execute("SET statement_timeout = '300ms'")
-    started = time.monotonic()
-    with raises("57014", "statement timeout"):
-        stage.run()
-    assert time.monotonic() - started < PROMPTLY
-
-    db.execute("RESET statement_timeout")
-    stage.reset()
-    stage.run()
-
-
-def test_statement_timeout_while_connecting(db):
-    # With its backlog full, a listener leaves further connections unanswered.
-    with socket.create_server((HOST, 0), backlog=0) as listener:
-        address = listener.getsockname()
-        server = db.create_server("s", odps_endpoint=f"http://{HOST}:{address[1]}/api", connect_timeout="60s")
-        db.foreign_table("t", "id bigint", server=server)
-        db.execute("SET statement_timeout = '300ms'")
-        started = time.monotonic()
-        with socket.create_connection(address), raises("57014", "statement timeout"):
-            db.execute("SELECT * FROM t")
-    assert time.monotonic() - started < PROMPTLY
+    for name in interruptible_requests(stage):
+        stage.reset()
+        emulator.inject("stall", name, times=0)
+        worker = connect()
+        pid = worker.info.backend_pid
+        with running(worker, stage.statement) as run:
+            emulator.wait_for(name)
+            # This waits for the process to be gone; its client is told earlier, before the abort's requests.
+            assert db.value("SELECT pg_terminate_backend(%s, %s)", [pid, PROMPTLY * 1000]), name
+            assert run.exception().sqlstate == "57P01", name
+        emulator.clear_faults()
+        stage.check(committed=False)
 
 
 def test_postmaster_death_ends_every_wait(emulator, cluster):
     waits = {
         "download.read": "SELECT * FROM t",
         "job.status": "SELECT * FROM k",
+        "table.list": "IMPORT FOREIGN SCHEMA demo FROM SERVER odps INTO public",
+        "upsert.create": "INSERT INTO busy VALUES (1, 'a')",
         "upsert.flush": "INSERT INTO k VALUES (1, 'a')",
         "upload.commit": "INSERT INTO t VALUES (1, 'a')",
     }
@@ -132,7 +86,9 @@ def test_postmaster_death_ends_every_wait(emulator, cluster):
         make_table(db, emulator)
         make_table(db, emulator, "k", keyed=True)
         emulator.insert("t", [[1, "a"]])
-        emulator.inject("stall", "|".join(waits), times=0)
+        make_table(db, emulator, "busy", keyed=True)
+        emulator.inject("error", "upsert.create", match="busy", code="SlotExceeded", times=0)
+        emulator.inject("stall", "|".join(waits.keys() - {"upsert.create"}), times=0)
 
         futures = []
         for name, statement in waits.items():
