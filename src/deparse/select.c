@@ -329,7 +329,7 @@ odps_select_group(const OdpsSelect *input, OdpsScope scope, List *clauses, List 
 			return NULL;
 
 		/* A placeholder may be a bare number, which the service could take for a position. */
-		if (odps_sql_holes(term->sql).aliases != NIL)
+		if (odps_sql_has_column(term->sql))
 			select->keys = list_append_unique_ptr(select->keys, term->sql);
 		select->bindings = odps_bind(select->bindings, key, term);
 	}

@@ -171,3 +171,9 @@ odps_sql_holes(const OdpsSql *sql)
 	find_holes(sql, &holes);
 	return holes;
 }
+
+bool
+odps_sql_has_column(const OdpsSql *sql)
+{
+	return odps_sql_holes(sql).aliases != NIL;
+}

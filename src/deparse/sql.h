@@ -67,6 +67,9 @@ typedef struct OdpsSqlHoles
 
 extern OdpsSqlHoles odps_sql_holes(const OdpsSql *sql);
 
+/* Does it refer to any FROM item? */
+extern bool odps_sql_has_column(const OdpsSql *sql);
+
 /*
  * The template of a statement, or of a base scan's filter, in which sources
  * and values are numbered as odps_sql_holes gives them.

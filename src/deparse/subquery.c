@@ -120,6 +120,10 @@ odps_subquery_close(OdpsScalarSubquery *subquery)
 		terms[1 - side] = odps_deparse_term(&scope, correlation->outer);
 		if (!odps_align_for_equality(correlation->equality, terms))
 			return false;
+
+		/* A placeholder may be a constant, and a join on one is a cartesian product. */
+		if (!odps_sql_has_column(terms[0]->sql) || !odps_sql_has_column(terms[1]->sql))
+			return false;
 		grouped.keys = list_append_unique_ptr(grouped.keys, terms[side]->sql);
 		on = lappend(on, odps_sql("($1 = $2)", odps_subquery_export(terms[side]->sql, subquery),
 								  terms[1 - side]->sql));

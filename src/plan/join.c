@@ -9,18 +9,29 @@
 
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "utils/lsyscache.h"
 
 #include "plan/pushed.h"
+
+/* A placeholder counts as part of its relation even if it is a constant. */
+static bool
+can_be_key(Expr *expr)
+{
+	return !contain_subplans((Node *) expr) &&
+		   pull_var_clause((Node *) expr, PVC_RECURSE_PLACEHOLDERS) != NIL;
+}
 
 /* The service refuses a join without one of these, as a cartesian product. */
 static bool
 is_join_key(const RestrictInfo *condition, const RelOptInfo *outer, const RelOptInfo *inner)
 {
 	if (!condition->can_join || !OidIsValid(condition->hashjoinoperator) ||
-		contain_subplans((Node *) condition->clause))
+		!can_be_key((Expr *) get_leftop(condition->clause)) ||
+		!can_be_key((Expr *) get_rightop(condition->clause)))
 		return false;
 	return (bms_is_subset(condition->left_relids, outer->relids) &&
 			bms_is_subset(condition->right_relids, inner->relids)) ||
@@ -37,7 +48,7 @@ member_within(const EquivalenceClass *class, const RelOptInfo *rel)
 	{
 		const EquivalenceMember *member = lfirst(cell);
 
-		if (!member->em_is_const && bms_is_subset(member->em_relids, rel->relids))
+		if (bms_is_subset(member->em_relids, rel->relids) && can_be_key(member->em_expr))
 			return member;
 	}
 	return NULL;
@@ -52,16 +63,19 @@ implied_join_key(const PlannerInfo *root, const RelOptInfo *outer, const RelOptI
 	foreach(cell, root->eq_classes)
 	{
 		const EquivalenceClass *class = lfirst(cell);
-		const EquivalenceMember *left = member_within(class, outer);
-		const EquivalenceMember *right = member_within(class, inner);
+		const EquivalenceMember *left;
+		const EquivalenceMember *right;
 		Oid equality;
 
-		if (!class->ec_has_const || class->ec_broken || left == NULL || right == NULL)
+		if (!class->ec_has_const || class->ec_broken)
+			continue;
+		left = member_within(class, outer);
+		right = member_within(class, inner);
+		if (left == NULL || right == NULL)
 			continue;
 		equality = get_opfamily_member(linitial_oid(class->ec_opfamilies), left->em_datatype,
 									   right->em_datatype, BTEqualStrategyNumber);
-		if (OidIsValid(equality) &&
-			!contain_subplans((Node *) list_make2(left->em_expr, right->em_expr)))
+		if (OidIsValid(equality))
 			return make_opclause(equality, BOOLOID, false, left->em_expr, right->em_expr,
 								 InvalidOid, class->ec_collation);
 	}

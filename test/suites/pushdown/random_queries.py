@@ -4,11 +4,16 @@ import random
 from dataclasses import dataclass
 from itertools import count
 
+from suites.pushdown.awkward_data import COLUMNS, KEYS
 from suites.pushdown.random_expressions import COMPARISONS, Expressions
 
 TABLES = ["a"] * 8 + ["b"] * 6 + ["parted"] * 3 + ["keyed", "viewed"] * 2 + ["empty"]
 JOINS = ["JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
 ZONES = ["UTC", "Asia/Shanghai", "America/New_York"]
+
+# Columns that are not NULL by themselves, so that only an outer join makes them so
+FILLED = {"n": "2", "m": "coalesce(m, 0)", "t": "'a'::text", "flag": "(flag IS TRUE)"}
+FILLED_COLUMNS = ", ".join(["id", *(f"{FILLED.get(c.name, c.name)} AS {c.name}" for c in COLUMNS + KEYS)])
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Queries(Expressions):
         body = self.pick(
             (20, lambda: table),
             (1, lambda: f"local.{table}"),
+            (3, lambda: f"(SELECT {FILLED_COLUMNS} FROM {table})"),
             (2, lambda: f"(SELECT * FROM {table} x WHERE {self.condition(['x'], 0)})"),
             (1, lambda: f"(SELECT * FROM {table} ORDER BY id DESC LIMIT 12 OFFSET {self.chance.choice([0, 3])})"),
             (1, lambda: f"(SELECT DISTINCT ON (n) * FROM {table} ORDER BY n, id)"),
@@ -92,6 +98,7 @@ class Queries(Expressions):
         tests = [
             self.sometimes(probability, lambda: self.condition(sources, self.chance.choice([0, 1, 2]))),
             self.sometimes(0.4 if self.plain else 0.15, lambda: self.subquery_test(sources)),
+            self.sometimes(0.1 * (len(sources) > 1), lambda: f"{sources[-1]}.id IS NULL"),
         ]
         return " WHERE " + " AND ".join(filter(None, tests)) if any(tests) else ""
 

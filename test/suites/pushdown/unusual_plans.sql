@@ -95,3 +95,10 @@ WITH d AS (DELETE FROM local.stock RETURNING id) SELECT count(*) FROM items JOIN
     min(n) FROM sales);
 INSERT INTO local.stock SELECT id + 10, n FROM items JOIN stock USING (id) RETURNING id, (SELECT max(n) FROM sales);
 SELECT id FROM items WHERE id IN (SELECT item FROM sales s JOIN stock k ON k.id = item FOR UPDATE OF k);
+SELECT id, n FROM items LEFT JOIN (SELECT n, 2 AS two FROM sales) s ON two = id WHERE n > 0;
+SELECT i.id, k.n FROM items i LEFT JOIN (SELECT item, 2 AS two FROM sales) s ON item = i.id
+    LEFT JOIN stock k ON k.id = two WHERE item > 0;
+SELECT id FROM items LEFT JOIN (SELECT item, 2 AS two FROM sales) s ON item = id
+    WHERE item > 0 AND x > (SELECT min(n) FROM stock k WHERE k.id = two);
+SELECT id FROM items WHERE x < (SELECT count(*) FROM stock k LEFT JOIN (SELECT item, 2 AS two FROM sales) s
+    ON item = k.id WHERE item > 0 AND two = x);
