@@ -19,11 +19,17 @@ static const char *const xml_escapes[128] = {
 	['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;", ['\r'] = "&#13;", ['\n'] = "\n", ['\t'] = "\t",
 };
 
+bool
+odps_can_quote_identifier(const char *name)
+{
+	/* The lexer substitutes ${name} even between backquotes. */
+	return name[0] != '\0' && !odps_has_control_character(name) && strstr(name, "${") == NULL;
+}
+
 void
 odps_append_identifier(StringInfo sql, const char *name)
 {
-	/* The lexer substitutes ${name} even between backquotes. */
-	if (name[0] == '\0' || odps_has_control_character(name) || strstr(name, "${"))
+	if (!odps_can_quote_identifier(name))
 		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
 				errmsg("name \"%s\" cannot be written in MaxCompute SQL", name));
 

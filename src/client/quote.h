@@ -9,6 +9,8 @@
 
 #include "client/schema.h"
 
+extern bool odps_can_quote_identifier(const char *name);
+
 /* `name`.  Raises for a name that quoting cannot protect. */
 extern void odps_append_identifier(StringInfo sql, const char *name);
 

@@ -64,6 +64,8 @@ odps_sql_identifier(const char *name)
 {
 	StringInfoData text;
 
+	if (!odps_can_quote_identifier(name))
+		return NULL;
 	initStringInfo(&text);
 	odps_append_identifier(&text, name);
 	return odps_sql_text(text.data);

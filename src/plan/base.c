@@ -14,6 +14,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 
+#include "client/quote.h"
 #include "deparse/value.h"
 #include "plan/estimate.h"
 #include "plan/pushed.h"
@@ -154,12 +155,33 @@ build_select(PlannerInfo *root, RelOptInfo *rel, OdpsBaseRel *base, List *condit
 	return select;
 }
 
+/* A job names the table, its partition keys and the needed columns. */
+static bool
+can_quote_names(const OdpsTable *table, const Bitmapset *attnums)
+{
+	const OdpsSchema *schema = &table->info->schema;
+
+	for (int key = 0; key < schema->npartition_keys; key++)
+	{
+		if (!odps_can_quote_identifier(schema->partition_keys[key].name))
+			return false;
+	}
+	for (int attnum = 1; attnum <= table->desc->natts; attnum++)
+	{
+		if (table->columns[attnum - 1].role == ODPS_COLUMN_DATA &&
+			bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, attnums) &&
+			!odps_can_quote_identifier(table->columns[attnum - 1].name))
+			return false;
+	}
+	return odps_can_quote_identifier(table->name.table);
+}
+
 /* A query's columns have no known types until it has run. */
 static bool
-can_send_sql(const OdpsTable *table)
+can_send_sql(const OdpsTable *table, const Bitmapset *attnums)
 {
 	return table->options->pushdown != ODPS_PUSHDOWN_NEVER && table->info != NULL &&
-		   table->client->odps_endpoint != NULL;
+		   table->client->odps_endpoint != NULL && can_quote_names(table, attnums);
 }
 
 void
@@ -192,7 +214,7 @@ odps_plan_base_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	base->filters_rows = others != NIL;
 	base->filter_selectivity = 1;
 	base->source.extent = odps_estimate_size(root, rel, table, base->attnums, pruning, others);
-	if (!can_send_sql(table))
+	if (!can_send_sql(table, base->attnums))
 		return;
 	if (base->source.needs_job == NULL &&
 		base->source.extent.partitions > ODPS_MAX_DOWNLOAD_PARTITIONS)

@@ -64,6 +64,17 @@ def test_a_table_that_needs_a_job_anyway_sends_its_aggregate(db, emulator):
     assert [job.rows for job in emulator.jobs()] == [1]
 
 
+@pytest.mark.parametrize("pushdown", ["auto", "always"])
+def test_a_name_that_sql_cannot_hold_is_read_by_a_download(db, emulator, pushdown):
+    emulator.create_tables("t", "id bigint, `${v}` int, s struct<`${f}`:int>")
+    emulator.insert("t", [[1, 10, [100]], [2, 20, [200]]])
+    db.execute('CREATE TYPE s AS ("${f}" int)')
+    db.foreign_table("t", 'id bigint, "${v}" int, s s', pushdown=pushdown)
+    assert db.rows('SELECT "${v}" FROM t WHERE id = 2') == [(20,)]
+    assert db.rows('SELECT id FROM t WHERE (s)."${f}" = 100') == [(1,)]
+    assert emulator.jobs() == []
+
+
 def test_rows_and_width_come_from_metadata(db, emulator):
     declare(db, emulator, "t", {"size": 10**9, "recordNum": 10**6})
     plan = estimate(db, "SELECT * FROM t")
