@@ -215,7 +215,6 @@ render_hole(List *hole, const NullableDatum *values, List *from_items)
 static char *
 render(List *template, const NullableDatum *values, List *from_items)
 {
-	size_t room = from_items == NIL ? MAX_FILTER_LENGTH : MAX_STATEMENT_LENGTH;
 	StringInfoData sql;
 	ListCell *cell;
 
@@ -227,7 +226,7 @@ render(List *template, const NullableDatum *values, List *from_items)
 		const char *text =
 			IsA(piece, String) ? strVal(piece) : render_hole((List *) piece, values, from_items);
 
-		if (text == NULL || sql.len + strlen(text) > room)
+		if (text == NULL || sql.len + strlen(text) > MAX_STATEMENT_LENGTH)
 			return NULL;
 		appendStringInfoString(&sql, text);
 	}
@@ -239,11 +238,13 @@ odps_template_render(List *template, const NullableDatum *values, List *from_ite
 {
 	char *sql = render(template, values, from_items);
 
-	if (sql == NULL && from_items != NIL)
+	if (from_items == NIL)
+		return sql != NULL && strlen(sql) <= MAX_FILTER_LENGTH ? sql : pstrdup("TRUE");
+	if (sql == NULL)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("values in the query are too long for a MaxCompute statement"),
 				errhint("Pass shorter values, or set the option pushdown to 'never'."));
-	return sql != NULL ? sql : pstrdup("TRUE");
+	return sql;
 }
 
 List *
