@@ -3,8 +3,8 @@
  *	  What a keyed table's rows are once the pending changes are applied.
  *
  * The versions of a key are brought together by sorting, which spills to disk
- * by itself.  A Bloom filter keeps most remote rows out of the sort; one that
- * it lets in by mistake has a single version, and comes out unchanged.
+ * by itself.  Bloom filters keep most keys that have a single version out of the
+ * sort; one that they let in by mistake comes out unchanged.
  *
  * Each version is a bytea that sorts by key and then by age:
  *		key, sequence number, Version, [a flag for each data column], row
@@ -14,7 +14,7 @@
 
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
-#include "lib/bloomfilter.h"
+#include "common/hashfn.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -27,8 +27,9 @@
 #include "txn/merge.h"
 
 #define SORT_KB (16 * 1024)
-#define MIN_FILTER_KB 1024
-#define MAX_FILTER_KB (16 * 1024)
+
+#define KEYS_PER_WORD 4
+#define MAX_FILTER_WORDS INT64CONST(1048576) /* 16 MB */
 
 typedef enum Version
 {
@@ -36,6 +37,16 @@ typedef enum Version
 	VERSION_PARTIAL,
 	VERSION_DELETED,
 } Version;
+
+/*
+ * One word of each of two filters.  All of a key's bits are in one such pair, and
+ * so cost one cache miss; lib/bloomfilter.h would take ten for each filter.
+ */
+typedef struct FilterWord
+{
+	uint64 changed;
+	uint64 repeated; /* keys with more than one version */
+} FilterWord;
 
 struct OdpsMerge
 {
@@ -45,7 +56,8 @@ struct OdpsMerge
 	int nkeys;
 	int *keys; /* the fields of a row that identify it, partition keys included */
 
-	bloom_filter *filter;
+	FilterWord *filter;
+	uint64 nwords; /* a power of two */
 	Tuplesortstate *sort;
 	uint64 sequence; /* 0 is the remote row's */
 	bool sorted;
@@ -62,20 +74,6 @@ struct OdpsMerge
 	int64 *listed;
 	bool *is_listed;
 };
-
-/*
- * Two bytes for each change.  Each of a key's bits costs a cache miss, so the
- * filter is told to expect a key for every four bits: it then sets three and not
- * ten, and still lets in under 1% of other keys.
- */
-static bloom_filter *
-create_filter(int64 changes)
-{
-	int64 wanted = Min(Max(changes * 2 / 1024, MIN_FILTER_KB), MAX_FILTER_KB);
-	int kilobytes = (int) pg_nextpower2_32((uint32) wanted);
-
-	return bloom_create(Max(changes, (int64) kilobytes * 1024 * BITS_PER_BYTE / 4), kilobytes, 0);
-}
 
 OdpsMerge *
 odps_merge_create(const OdpsTableInfo *info, const OdpsShape *shape, int64 changes)
@@ -94,7 +92,8 @@ odps_merge_create(const OdpsTableInfo *info, const OdpsShape *shape, int64 chang
 		if (i >= shape->ndata || bms_is_member(shape->columns[i], primary_key))
 			merge->keys[merge->nkeys++] = i;
 
-	merge->filter = create_filter(changes);
+	merge->nwords = pg_nextpower2_64(Min(changes / KEYS_PER_WORD + 1, MAX_FILTER_WORDS));
+	merge->filter = palloc0(merge->nwords * sizeof(FilterWord));
 	merge->sort = tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false,
 										Max(work_mem, SORT_KB), NULL, TUPLESORT_NONE);
 	initStringInfo(&merge->version);
@@ -108,24 +107,26 @@ odps_merge_create(const OdpsTableInfo *info, const OdpsShape *shape, int64 chang
 	return merge;
 }
 
-/* Starts a version with the row's key, and returns the key's length. */
-static int
-begin_version(OdpsMerge *merge, const OdpsField *row)
+/* Starts a version with the row's key, and finds that key's place in the filters. */
+static FilterWord *
+begin_version(OdpsMerge *merge, const OdpsField *row, uint64 *bits)
 {
 	MemoryContext previous = MemoryContextSwitchTo(merge->scratch);
+	StringInfo version = &merge->version;
+	uint64 hash;
 
-	merge->version.len = VARHDRSZ;
+	version->len = VARHDRSZ;
 	for (int i = 0; i < merge->nkeys; i++)
-		odps_key_append(&merge->version, merge->shape->types[merge->keys[i]], &row[merge->keys[i]]);
+		odps_key_append(version, merge->shape->types[merge->keys[i]], &row[merge->keys[i]]);
 	MemoryContextSwitchTo(previous);
 	MemoryContextReset(merge->scratch);
-	return merge->version.len - VARHDRSZ;
-}
 
-static unsigned char *
-version_key(OdpsMerge *merge)
-{
-	return (unsigned char *) VARDATA(merge->version.data);
+	hash =
+		hash_bytes_extended((unsigned char *) version->data + VARHDRSZ, version->len - VARHDRSZ, 0);
+	*bits = 0;
+	for (int shift = 40; shift < 64; shift += 6)
+		*bits |= UINT64CONST(1) << (hash >> shift & 63);
+	return &merge->filter[hash & (merge->nwords - 1)];
 }
 
 /* Completes the version and sorts it.  A partial one sets the first "nlisted" of merge->listed. */
@@ -155,27 +156,45 @@ put_version(OdpsMerge *merge, uint64 sequence, Version kind, int nlisted, const 
 }
 
 void
-odps_merge_add_change(OdpsMerge *merge, const OdpsField *row, const OdpsField *upsert)
+odps_merge_note_change(OdpsMerge *merge, const OdpsField *row)
 {
-	int key_size = begin_version(merge, row);
-	int nlisted = odps_bigint_array_values(&upsert[ODPS_UPSERT_VALUE_COLUMNS], merge->listed,
-										   merge->shape->ncolumns);
-	Version kind = nlisted > 0 ? VERSION_PARTIAL : VERSION_WHOLE;
+	uint64 bits;
+	FilterWord *word = begin_version(merge, row, &bits);
 
-	if (upsert[ODPS_UPSERT_OPERATION].integer == ODPS_OPERATION_DELETE)
-		kind = VERSION_DELETED;
-	bloom_add_element(merge->filter, version_key(merge), key_size);
-	put_version(merge, ++merge->sequence, kind, nlisted, row);
+	if ((word->changed & bits) == bits)
+		word->repeated |= bits;
+	word->changed |= bits;
 }
 
 bool
 odps_merge_add_remote(OdpsMerge *merge, const OdpsField *row)
 {
-	int key_size = begin_version(merge, row);
+	uint64 bits;
+	FilterWord *word = begin_version(merge, row, &bits);
 
-	if (bloom_lacks_element(merge->filter, version_key(merge), key_size))
+	if ((word->changed & bits) != bits)
 		return false;
+	word->repeated |= bits;
 	put_version(merge, 0, VERSION_WHOLE, 0, row);
+	return true;
+}
+
+bool
+odps_merge_add_change(OdpsMerge *merge, const OdpsField *row, const OdpsField *upsert)
+{
+	bool deleted = upsert[ODPS_UPSERT_OPERATION].integer == ODPS_OPERATION_DELETE;
+	uint64 bits;
+	const FilterWord *word = begin_version(merge, row, &bits);
+	int nlisted;
+	Version kind;
+
+	if ((word->repeated & bits) != bits)
+		return deleted;
+
+	nlisted = odps_bigint_array_values(&upsert[ODPS_UPSERT_VALUE_COLUMNS], merge->listed,
+									   merge->shape->ncolumns);
+	kind = nlisted > 0 ? VERSION_PARTIAL : VERSION_WHOLE;
+	put_version(merge, ++merge->sequence, deleted ? VERSION_DELETED : kind, nlisted, row);
 	return true;
 }
 

@@ -2,9 +2,11 @@
  * merge.h
  *	  The last state of each key that a transaction has written.
  *
- * Give it the journal's records in order, then the remote rows, then read the
- * rows that result.  Memory is bounded; the rest goes to temporary files of
- * the current resource owner.
+ * First note the row of each of the journal's records.  Then add the remote rows,
+ * then those records in order, and last read the rows that result.  A row that is
+ * alone with its key is usually not kept, and its caller returns it at once.
+ * Memory is bounded; the rest goes to temporary files of the current resource
+ * owner.
  */
 #ifndef ODPS_TXN_MERGE_H
 #define ODPS_TXN_MERGE_H
@@ -17,11 +19,16 @@ typedef struct OdpsMerge OdpsMerge;
 extern OdpsMerge *odps_merge_create(const OdpsTableInfo *info, const OdpsShape *shape,
 									int64 changes);
 
-/* "upsert" is the fields that follow the data columns in the journal's record. */
-extern void odps_merge_add_change(OdpsMerge *merge, const OdpsField *row, const OdpsField *upsert);
+extern void odps_merge_note_change(OdpsMerge *merge, const OdpsField *row);
 
-/* False if no change can concern this remote row, which is then not kept. */
+/* False if the row is not kept */
 extern bool odps_merge_add_remote(OdpsMerge *merge, const OdpsField *row);
+
+/*
+ * The same, but a deletion always counts as kept.  "upsert" is the fields that
+ * follow the data columns in the journal's record.
+ */
+extern bool odps_merge_add_change(OdpsMerge *merge, const OdpsField *row, const OdpsField *upsert);
 
 /* The next row, valid until the next call; NULL at the end */
 extern const OdpsField *odps_merge_next(OdpsMerge *merge);

@@ -4,7 +4,7 @@
  *
  * A keyless table keeps the remote rows of partitions that were not cleared,
  * and adds the journal's records as they are.  A keyed table goes through a
- * merge.
+ * merge, for which the journal is read twice.
  */
 #include "postgres.h"
 
@@ -16,6 +16,13 @@
 #include "txn/log_reader.h"
 #include "txn/merge.h"
 #include "txn/overlay.h"
+
+/* A partition that a pass reads */
+typedef struct Part
+{
+	const OdpsJournalPartition *partition;
+	int64 limit; /* of records: a second reading must give no more than the first */
+} Part;
 
 struct OdpsOverlay
 {
@@ -29,8 +36,10 @@ struct OdpsOverlay
 
 	/* The rest belongs to a pass. */
 	MemoryContext pass;
-	List *unread; /* OdpsJournalPartition pointers */
-	bool reading;
+	Part *parts;
+	int nparts;
+	int part;	   /* that is being read */
+	int64 records; /* read from it */
 
 	OdpsMerge *merge; /* keyed tables */
 
@@ -138,40 +147,49 @@ set_partition_fields(OdpsOverlay *overlay, const OdpsJournalPartition *partition
 	MemoryContextSwitchTo(previous);
 }
 
+static void
+start_part(OdpsOverlay *overlay, int part)
+{
+	overlay->part = part;
+	overlay->records = 0;
+	if (part == overlay->nparts)
+		return;
+	set_partition_fields(overlay, overlay->parts[part].partition);
+	odps_log_reader_start(overlay->reader, overlay->parts[part].partition->log, overlay->command);
+}
+
 /* Reads the journal's next record into overlay->record and overlay->row. */
 static bool
 read_record(OdpsOverlay *overlay)
 {
-	while (!overlay->reading || !odps_log_reader_next(overlay->reader, overlay->record))
+	for (; overlay->part < overlay->nparts; start_part(overlay, overlay->part + 1))
 	{
-		const OdpsJournalPartition *partition;
+		Part *part = &overlay->parts[overlay->part];
 
-		if (overlay->unread == NIL)
-			return false;
-		partition = llast(overlay->unread);
-		overlay->unread = list_delete_last(overlay->unread);
-		set_partition_fields(overlay, partition);
-		odps_log_reader_start(overlay->reader, partition->log, overlay->command);
-		overlay->reading = true;
+		if (overlay->records < part->limit &&
+			odps_log_reader_next(overlay->reader, overlay->record))
+		{
+			overlay->records++;
+			for (int i = 0; i < overlay->shape.ndata; i++)
+				overlay->row[i] = overlay->record[overlay->shape.columns[i]];
+			return true;
+		}
+		part->limit = overlay->records;
 	}
-	for (int i = 0; i < overlay->shape.ndata; i++)
-		overlay->row[i] = overlay->record[overlay->shape.columns[i]];
-	return true;
+	return false;
 }
 
 static void
 start_merge(OdpsOverlay *overlay)
 {
-	const OdpsTableInfo *info = overlay->journal->info;
 	int64 changes = 0;
-	ListCell *cell;
 
-	foreach(cell, overlay->unread)
-		changes += odps_log_length(((OdpsJournalPartition *) lfirst(cell))->log);
-	overlay->merge = odps_merge_create(info, &overlay->shape, changes);
+	for (int i = 0; i < overlay->nparts; i++)
+		changes += overlay->parts[i].limit;
+	overlay->merge = odps_merge_create(overlay->journal->info, &overlay->shape, changes);
+	start_part(overlay, 0);
 	while (read_record(overlay))
-		odps_merge_add_change(overlay->merge, overlay->row,
-							  overlay->record + info->schema.ncolumns);
+		odps_merge_note_change(overlay->merge, overlay->row);
 }
 
 static void
@@ -221,26 +239,26 @@ void
 odps_overlay_start(OdpsOverlay *overlay, List *partitions)
 {
 	MemoryContext previous;
+	ListCell *cell;
 
 	odps_overlay_end(overlay);
 	previous = MemoryContextSwitchTo(overlay->pass);
-	overlay->reading = false;
-
-	/* Backwards, since they are taken from the end. */
-	overlay->unread = NIL;
-	for (int i = list_length(partitions) - 1; i >= 0; i--)
+	overlay->parts = palloc(list_length(partitions) * sizeof(Part));
+	overlay->nparts = 0;
+	foreach(cell, partitions)
 	{
-		OdpsJournalPartition *partition =
-			odps_journal_partition(overlay->journal, list_nth(partitions, i), false);
+		const OdpsJournalPartition *partition =
+			odps_journal_partition(overlay->journal, lfirst(cell), false);
 
 		if (partition != NULL)
-			overlay->unread = lappend(overlay->unread, partition);
+			overlay->parts[overlay->nparts++] = (Part){partition, odps_log_length(partition->log)};
 	}
 
 	if (overlay->journal->keyed)
 		start_merge(overlay);
 	else
 		list_cleared(overlay);
+	start_part(overlay, 0);
 	MemoryContextSwitchTo(previous);
 }
 
@@ -261,9 +279,12 @@ odps_overlay_admit(OdpsOverlay *overlay, const OdpsField *row)
 const OdpsField *
 odps_overlay_next(OdpsOverlay *overlay)
 {
-	if (overlay->merge != NULL)
-		return odps_merge_next(overlay->merge);
-	return read_record(overlay) ? overlay->row : NULL;
+	const OdpsField *upsert = overlay->record + overlay->journal->info->schema.ncolumns;
+
+	while (read_record(overlay))
+		if (overlay->merge == NULL || !odps_merge_add_change(overlay->merge, overlay->row, upsert))
+			return overlay->row;
+	return overlay->merge != NULL ? odps_merge_next(overlay->merge) : NULL;
 }
 
 void

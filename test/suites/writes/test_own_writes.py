@@ -92,6 +92,16 @@ def test_cursor_keeps_its_view_while_the_journal_grows(db, emulator, create):
         assert ids(db) == []
 
 
+def test_cursor_that_a_statement_opened_never_shows_a_key_twice(db, emulator):
+    """The rest of the statement writes under a command id that the cursor can see."""
+    keyed(db, emulator, [[i, 0, "old"] for i in range(1, 4)])
+    body = "IF new.id = 2 THEN EXECUTE 'DECLARE c CURSOR FOR SELECT id FROM t'; EXECUTE 'FETCH c' INTO new.n; END IF;"
+    row_trigger(db, "BEFORE INSERT", f"{body} RETURN new;")
+    with db.transaction():
+        fetched = db.column("INSERT INTO t SELECT i, NULL, 'new' FROM generate_series(1, 3) i RETURNING n")[1]
+        assert sorted([fetched, *db.column("FETCH ALL c")]) == [1, 2, 3]
+
+
 def test_cursor_declared_before_the_first_write(db, emulator):
     keyed(db, emulator, [[1, 1, "a"]])
     db.execute("ALTER FOREIGN TABLE t OPTIONS (pushdown 'always')")
