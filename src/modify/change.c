@@ -143,6 +143,7 @@ claim_row(OdpsWriter *writer, const OdpsField *saved, const char *action,
 					"row to be %s was already changed in part by an INSERT of the same statement",
 					action),
 				errhint("Give the INSERT every column, or use two statements."));
+			break;
 		case ODPS_TOUCHED_BY_LATER_COMMAND:
 			ereport(
 				ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
