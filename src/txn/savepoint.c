@@ -72,7 +72,7 @@ release(SubTransactionId subxact, SubTransactionId parent)
 {
 	OdpsUndo **link = &latest;
 
-	while (belongs_to(*link, subxact))
+	while (*link != NULL && (*link)->subxact == subxact)
 	{
 		if (belongs_to((*link)->outer, parent))
 			drop(link);
@@ -87,7 +87,7 @@ release(SubTransactionId subxact, SubTransactionId parent)
 static void
 roll_back(SubTransactionId subxact)
 {
-	while (belongs_to(latest, subxact))
+	while (latest != NULL && latest->subxact == subxact)
 	{
 		OdpsJournalPartition *partition = latest->partition;
 
