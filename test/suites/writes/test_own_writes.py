@@ -134,6 +134,22 @@ def test_trigger_sees_earlier_rows_of_its_statement(db, emulator, create):
     assert published(emulator) == [(1, 0, ""), (2, 1, ""), (3, 2, "")]
 
 
+def test_keys_with_one_version_mix_with_keys_that_have_several(db, emulator):
+    keyed(db, emulator, [[i, 0, "remote"] for i in range(0, 9000, 2)], partial=True)
+    db.execute("ALTER FOREIGN TABLE t ADD gone boolean OPTIONS (delete_flag 'true')")
+    with db.transaction():
+        db.execute(
+            """INSERT INTO t SELECT i, 1, 'whole' FROM generate_series(0, 8999, 3) i;
+            INSERT INTO t (id, gone) SELECT i, true FROM generate_series(0, 8999, 5) i;
+            INSERT INTO t (id, n) SELECT i, 2 FROM generate_series(0, 8999, 7) i"""
+        )
+        before_commit = db.rows("SELECT id, n, v FROM t ORDER BY id")
+    assert [row[0] for row in before_commit] == [
+        i for i in range(9000) if i % 7 == 0 or (i % 5 and (i % 2 == 0 or i % 3 == 0))
+    ]
+    assert before_commit == published(emulator)
+
+
 def test_new_partitions_are_listed_and_pruned(db, emulator):
     daily(db, emulator, {"a": [[1, "x"]]})
     db.foreign_table("day", "id bigint", table="t", partition="ds=b")
