@@ -33,7 +33,9 @@ def test_a_constant_key_is_not_taken_for_a_position(store, emulator):
 def test_a_cached_plan_follows_the_function_in_a_partition_condition(store):
     define = "CREATE FUNCTION public.chosen(text) RETURNS boolean STABLE LANGUAGE plpgsql AS 'BEGIN RETURN {}; END'"
     store.execute(define.format("$1::int = 1"))
-    store.execute("PREPARE p AS SELECT sum(n) FROM always.sales WHERE chosen(ds)")
+    # Only the plan, not the query, names a function that comes from inlining another.
+    store.execute("CREATE FUNCTION public.inlined(text) RETURNS boolean STABLE LANGUAGE sql AS 'SELECT chosen($1)'")
+    store.execute("PREPARE p AS SELECT sum(n) FROM always.sales WHERE inlined(ds)")
     assert store.value("EXECUTE p") == 4
     store.execute("DROP FUNCTION chosen; " + define.format("$1::int = 3"))
     assert store.value("EXECUTE p") == 8
