@@ -175,24 +175,6 @@ odps_source_guard(const OdpsSource *source)
 					  source->listed, source->listed),
 			errhint("Add a condition on %s, or set the option allow_full_scan to 'true'.",
 					odps_column_names(schema->partition_keys, schema->npartition_keys)));
-<<<<<<< ours
-}
-
-void
-odps_source_guard(const OdpsSource *source, int64 limit)
-{
-	const OdpsTable *table = source->table;
-	int64 size = odps_source_size(source);
-
-	if (!stops_early(source, limit))
-		check_full_scan(source, size, limit);
-	else if (limit <= PREVIEW_ROWS)
-		return;
-	else
-		size = (int64) Min((double) size * (double) limit / (double) odps_source_rows(source),
-						   (double) PG_INT64_MAX / 2);
-=======
->>>>>>> theirs
 	if (size > table->options->max_scan_size)
 		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("reading %s of MaxCompute table %s exceeds max_scan_size (%s)",

@@ -134,7 +134,9 @@ def test_nesting_past_the_limit_is_an_unsupported_type(capped, db, emulator, col
 
 
 def test_a_value_past_the_service_s_limit_publishes_nothing(db, emulator, column):
+    """Where the project's limit cannot be read, the service itself refuses the value."""
     table = column("string", "text")
+    emulator.inject("error", "project.get", code="NoPermission")
     with raises(None, "size of a string"):
         db.execute(f"INSERT INTO {table} VALUES ('small'), (repeat('x', 8 * 1024 * 1024 + 1))")
     assert emulator.rows(table) == []
