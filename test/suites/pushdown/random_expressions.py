@@ -269,10 +269,7 @@ class Expressions:
 
         def total():
             name = self.chance.choice(["sum", "sum", "avg"])
-            argument = self.key(family, sources) if distinct else self.value(family, sources)
-            # The cube of the greatest price is past what a job can sum.
-            self.may_overflow |= argument.count(".price") > 2 and argument.count("*") > 1
-            return f"{name}({distinct}{argument})"
+            return f"{name}({distinct}{self.key(family, sources) if distinct else self.value(family, sources)})"
 
         extreme = self.chance.choice(["bool_and", "bool_or"] if family == "boolean" else ["min", "max"])
         call = self.pick(
