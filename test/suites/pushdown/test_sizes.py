@@ -61,5 +61,5 @@ def test_a_product_is_summed_exactly_or_fails_the_job(store, emulator):
     three_ways.declare(store, "cubes", "v numeric(10,2)")
     three_ways.download(store, "cubes")
     assert len(shop.run(store, "SELECT sum(v * v * v) FROM cubes WHERE v < 21544346.91").jobs) == 1
-    with pytest.raises(psycopg.Error, match="Illegal type cast"):
+    with pytest.raises(psycopg.errors.DataException, match="Illegal type cast"):
         three_ways.answer(store, "always", "SELECT sum(v * v * v) FROM cubes")
