@@ -74,4 +74,11 @@ extern void _PG_init(void);
 		 ->checkAsUser)
 #endif
 
+/* Whether a Var of a RETURNING list is qualified by OLD */
+#if PG_VERSION_NUM >= 180000
+#define odps_var_is_old(var) ((var)->varreturningtype == VAR_RETURNING_OLD)
+#else
+#define odps_var_is_old(var) ((void) (var), false)
+#endif
+
 #endif
