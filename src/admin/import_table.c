@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "admin/import_fit.h"
 #include "admin/import_names.h"
 #include "admin/import_table.h"
 #include "client/text.h"
@@ -129,26 +130,16 @@ alter(const Subject *subject, const char *action)
 	odps_run_ddl(psprintf("ALTER FOREIGN TABLE %s %s", subject->sql, action));
 }
 
-/* A type that IMPORT gives no scalar, such as uuid or a domain, was the user's own choice. */
 static bool
-is_users_choice(const OdpsType *remote, Form_pg_attribute attribute, bool keep_jsonb)
+keeps_type(const Subject *subject, const OdpsType *remote, OdpsLocalType local, bool keep_jsonb)
 {
-	OdpsMapping mapping = {
-		.remote = remote, .type = attribute->atttypid, .typmod = attribute->atttypmod};
+	bool nested = odps_type_is_nested(remote);
 
-	if (odps_type_is_nested(remote))
-		return keep_jsonb && mapping.type == JSONBOID;
-	if (type_is_array(mapping.type) || type_is_rowtype(mapping.type))
-		return false;
-	for (int kind = 0; kind < ODPS_KIND_COUNT; kind++)
-	{
-		OdpsType scalar = {.kind = kind, .length = 1, .precision = 1};
-		OdpsLocalType type;
-
-		if (odps_default_type(&scalar, &type.oid, &type.typmod) && type.oid == mapping.type)
-			return false;
-	}
-	return odps_mapping_traits(&mapping).valid;
+	if (nested && subject->target.complex_as == ODPS_COMPLEX_AS_JSONB)
+		return getBaseType(local.oid) == JSONBOID;
+	if (nested && local.oid == JSONBOID)
+		return keep_jsonb;
+	return odps_import_fits(remote, local);
 }
 
 static void
@@ -156,15 +147,13 @@ update_column(const Subject *subject, const OdpsColumn *column, Form_pg_attribut
 			  bool keep_jsonb)
 {
 	const char *name = quote_identifier(NameStr(attribute->attname));
+	OdpsLocalType local = {attribute->atttypid, attribute->atttypmod};
 	bool not_null = is_not_null(subject, column);
 
-	if (!is_users_choice(column->type, attribute, keep_jsonb))
-	{
-		OdpsLocalType type = odps_import_type(&subject->target, column->type);
-
-		if (type.oid != attribute->atttypid || type.typmod != attribute->atttypmod)
-			alter(subject, psprintf("ALTER COLUMN %s TYPE %s", name, odps_local_type_sql(type)));
-	}
+	if (!keeps_type(subject, column->type, local, keep_jsonb))
+		alter(subject,
+			  psprintf("ALTER COLUMN %s TYPE %s", name,
+					   odps_local_type_sql(odps_import_type(&subject->target, column->type))));
 	if (attribute->attnotnull != not_null && column < subject->info->schema.partition_keys)
 		alter(subject, psprintf("ALTER COLUMN %s %s NOT NULL", name, not_null ? "SET" : "DROP"));
 	set_comment(attribute->attrelid, attribute->attnum, column->comment);

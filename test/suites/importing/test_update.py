@@ -68,6 +68,51 @@ def test_update_keeps_the_users_own_choices(db, emulator):
     assert columns(db, "t")["m"] == "map_int4_int4[]"
 
 
+NESTED = "a array<string>, s struct<x:string,y:array<array<decimal(10,2)>>>, m map<int,struct<z:int>>"
+
+
+def test_update_keeps_nested_types_that_the_user_wrote(db, emulator):
+    emulator.create_tables("t", NESTED)
+    db.execute("""
+        CREATE DOMAIN prices AS numeric(10,2)[]; CREATE DOMAIN document AS jsonb;
+        CREATE TYPE mine AS (y prices[], gone int, "X" uuid); ALTER TYPE mine DROP ATTRIBUTE gone""")
+    db.foreign_table("t", "a uuid[], s mine, m document")
+    run_import(db, options=UPDATE)
+    assert columns(db, "t") == {"a": "uuid[]", "s": "mine", "m": "document"}
+    run_import(db, options=f"{UPDATE}, complex_as 'jsonb'")
+    assert columns(db, "t") == {"a": "jsonb", "s": "jsonb", "m": "document"}
+
+
+def test_update_keeps_types_in_another_schema(db, emulator):
+    emulator.create_tables("t", NESTED)
+    db.execute("""
+        CREATE SCHEMA first; IMPORT FOREIGN SCHEMA demo FROM SERVER odps INTO first;
+        ALTER FOREIGN TABLE first.t SET SCHEMA public; CREATE VIEW w AS TABLE t""")
+    run_import(db, options=UPDATE)
+    assert columns(db, "t")["m"].startswith("first.")
+
+
+def test_update_follows_a_change_at_any_depth(db, emulator):
+    changes = {
+        "array<array<int>>": "array<string>",
+        "array<int>": "array<array<int>>",
+        "array<json>": "array<struct<x:int>>",
+        "array<array<decimal(10,2)>>": "array<array<decimal(12,2)>>",
+        "map<int,int>": "map<int,bigint>",
+        "map<int,string>": "array<string>",
+        "struct<x:int>": "struct<x:int,y:int>",
+        "struct<x:int,y:int>": "struct<x:int>",
+        "struct<y:int>": "map<int,int>",
+        "string": "struct<x:int>",
+    }
+    before, after = (", ".join(f"c{n} {kind}" for n, kind in enumerate(kinds)) for kinds in (changes, changes.values()))
+    emulator.create_tables("t", before)
+    run_import(db)
+    emulator.create_tables(["t", "fresh"], after)
+    run_import(db, options=UPDATE)
+    assert columns(db, "t") == columns(db, "fresh")
+
+
 @pytest.mark.parametrize(
     "existing",
     [
