@@ -302,12 +302,15 @@ odps_table_zone(OdpsTable *table)
 	if (name != NULL)
 		table->zone = odps_zone_by_name(name);
 	if (table->zone == NULL)
-		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
-				errmsg("could not determine the time zone of MaxCompute project %s",
-					   table->name.project),
-				name != NULL ? errdetail("Its zone \"%s\" is not known here.", name)
-							 : errdetail("The project's properties cannot be read."),
-				errhint("Set the option \"timezone\" on the server or the foreign table, or "
-						"declare the column as timestamptz."));
+		ereport(
+			ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+			errmsg("could not determine the time zone of MaxCompute project %s",
+				   table->name.project),
+			name != NULL
+				? errdetail("Its zone \"%s\" is not known here.", name)
+				: errdetail(
+					  "Reading it takes the option odps_endpoint, and permission to read the project."),
+			errhint("Set the option \"timezone\" on the server or the foreign table, or "
+					"declare the column as timestamptz."));
 	return table->zone;
 }
