@@ -51,6 +51,13 @@ override CONTRIB_TESTDB = $(PGDATABASE)
 
 include $(PGXS)
 
+# The scripts create tables through the server "odps", which anywhere else may be a real project.
+ifndef SANDBOX_DIR
+ifneq ($(filter installcheck,$(MAKECMDGOALS)),)
+$(error the tests need the emulator: run "make test"; see docs/testing.md)
+endif
+endif
+
 # A conda environment keeps the compiler that the server names beside the server.
 export PATH := $(PATH):$(bindir)
 

@@ -6,7 +6,7 @@
 
 export PG_CONFIG
 VENV = .deps/venv/bin
-LINT_BUILD = build/lint-$(shell $(PG_CONFIG) --version | grep -o "[0-9]*" | head -1)
+LINT_BUILD = build/lint-$(shell $(PG_CONFIG) --version --bindir | cksum | cut -d ' ' -f 1)
 JAVA_FORMAT = java -jar .deps/java/tools/format.jar
 RELEASE = $(EXTENSION)-$(EXTVERSION)
 VERSIONS = 15 16 17 18

@@ -12,7 +12,7 @@ import psycopg
 from livecheck import access, dialect, round_trips, service, sessions, writes
 from livecheck.probe import Probe
 from livecheck.project import REQUIRED, Project, new_prefix
-from livecheck.report import Report
+from livecheck.report import ENDPOINTS, Report, endpoint_host
 from support.cluster import HOST, SUPERUSER, Cluster
 from support.database import Database
 from support.installation import Postgres
@@ -67,11 +67,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="livecheck", description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the probes whose claim has one of these")
     words = parser.parse_args().words or [""]
-    probes = [probe for probe in PROBES if any(word in probe.claim for word in words)]
+    probes = [probe for probe in PROBES if any(word.lower() in probe.claim.lower() for word in words)]
     if not probes:
         parser.error("no claim has any of these words")
     if missing := [name for name in REQUIRED if not os.environ.get(name, "").strip()]:
         parser.error(f"set {', '.join(missing)}; there is no default")
+    for name in ENDPOINTS:
+        try:
+            endpoint_host(os.environ, name)
+        except ValueError:
+            parser.error(f"{name} is not a URL")
 
     prefix = new_prefix()
     print(NOTICE.format(prefix=prefix), flush=True)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from livecheck.probe import Probe, Skipped
 from livecheck.project import Project
 
+ENDPOINTS = ("ODPS_ENDPOINT", "ODPS_TUNNEL_ENDPOINT")
 PRIVATE_VARIABLES = {
     "ALIBABA_CLOUD_SECURITY_TOKEN": "<token>",
     "ALIBABA_CLOUD_ACCESS_KEY_SECRET": "<key>",
@@ -27,14 +28,18 @@ PRIVATE_PATTERNS = {
 }
 
 
+def endpoint_host(environment: Mapping[str, str], name: str) -> str:
+    return urlsplit(environment.get(name, "").strip()).hostname or ""
+
+
 class Report:
     """Prints each result as it comes."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.passed = self.failed = self.skipped = 0
         self.private = {environment.get(name, "").strip(): mask for name, mask in PRIVATE_VARIABLES.items()}
-        for name in ("ODPS_ENDPOINT", "ODPS_TUNNEL_ENDPOINT"):
-            host = urlsplit(environment.get(name, "").strip()).hostname or ""
+        for name in ENDPOINTS:
+            host = endpoint_host(environment, name)
             if not host.endswith((".aliyun.com", ".aliyun-inc.com")):
                 self.private[host] = "<host>"
         self.private.pop("", None)
