@@ -39,6 +39,29 @@ restrictions(PlannerInfo *root, Index rtindex)
 	return extract_actual_clauses(find_base_rel(root, (int) rtindex)->baserestrictinfo, false);
 }
 
+/* The expressions that choose the statement's rows and give their new values */
+static List *
+deciding_expressions(PlannerInfo *root)
+{
+	List *expressions = list_make1(root->parse->jointree);
+	ListCell *cell;
+
+	/* A junk Var is a row identity, and not the user's. */
+	foreach(cell, root->processed_tlist)
+	{
+		TargetEntry *entry = lfirst(cell);
+
+		if (!(entry->resjunk && IsA(entry->expr, Var)))
+			expressions = lappend(expressions, entry);
+	}
+
+	/* A correlated IN can leave the join tree, to become a lateral item. */
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+		if (root->simple_rel_array[i] != NULL)
+			expressions = list_concat(expressions, root->simple_rel_array[i]->lateral_vars);
+	return expressions;
+}
+
 /*
  * A target's ctid is a handle, and any other scan's is invalid.  The usual way to
  * remove duplicates, WHERE ctid NOT IN (SELECT min(ctid) ...), would remove all rows.
@@ -48,13 +71,13 @@ check_system_columns(PlannerInfo *root, Index rtindex)
 {
 	Bitmapset *used = NULL;
 
-	pull_varattnos((Node *) root->parse->jointree, root->parse->resultRelation, &used);
+	pull_varattnos((Node *) deciding_expressions(root), root->parse->resultRelation, &used);
 	pull_varattnos((Node *) restrictions(root, rtindex), rtindex, &used);
 	for (AttrNumber attnum = -1; attnum > FirstLowInvalidHeapAttributeNumber; attnum--)
 		if (attnum != TableOidAttributeNumber &&
 			bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, used))
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("cannot choose rows of foreign table \"%s\" by system column \"%s\"",
+					errmsg("cannot change rows of foreign table \"%s\" by system column \"%s\"",
 						   get_rel_name(planner_rt_fetch(rtindex, root)->relid),
 						   NameStr(SystemAttributeDefinition(attnum)->attname)),
 					errdetail("A MaxCompute row has no such value."),
@@ -93,18 +116,21 @@ has_volatile_subplan(Node *node, PlannerGlobal *glob)
 static bool
 is_choice_volatile(PlannerInfo *root, List *own)
 {
-	Node *conditions = (Node *) list_make2(root->parse->jointree, own);
+	List *conditions = list_make2(root->parse->jointree, own);
 	ListCell *cell;
 
-	/* A correlated IN can become a lateral subquery. */
+	/* A correlated IN can become a lateral item of any kind. */
 	foreach(cell, root->parse->rtable)
 	{
 		const RangeTblEntry *entry = lfirst(cell);
 
-		if (entry->lateral && contain_volatile_functions((Node *) entry->subquery))
-			return true;
+		if (entry->lateral)
+			conditions = lappend(conditions,
+								 list_make5(entry->subquery, entry->functions, entry->values_lists,
+											entry->tablefunc, entry->tablesample));
 	}
-	return contain_volatile_functions(conditions) || has_volatile_subplan(conditions, root->glob);
+	return contain_volatile_functions((Node *) conditions) ||
+		   has_volatile_subplan((Node *) conditions, root->glob);
 }
 
 /* The attributes that a DELETE looks at; 0 if it depends on single rows in another way */

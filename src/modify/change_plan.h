@@ -19,7 +19,7 @@ typedef enum OdpsChangeItem
 extern void odps_change_add_targets(PlannerInfo *root, Index rtindex, RangeTblEntry *entry,
 									Relation relation);
 
-/* Returns fdw_private.  Raises if the statement chooses rows by a system column. */
+/* Returns fdw_private.  Raises if the change depends on a system column. */
 extern List *odps_change_plan(PlannerInfo *root, Index rtindex);
 
 #endif

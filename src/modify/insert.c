@@ -16,6 +16,7 @@
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "modify/insert.h"
 #include "modify/refusal.h"
 #include "modify/target.h"
@@ -26,6 +27,7 @@ struct OdpsInsert
 	OdpsWriteTarget target;
 	List *left_out; /* positions of the data columns that a row need not give */
 	bool *checked;	/* by position: leaving the column out was found to be allowed */
+	bool started;	/* a row has come */
 };
 
 /* Partition routing gives a row the defaults of the table that the statement names. */
@@ -97,6 +99,22 @@ generated_from(Relation relation, AttrNumber attnum)
 	return NULL;
 }
 
+/* PostgreSQL takes an inserted row for a new one, and would give NULL for a replaced one too. */
+static void
+check_returns_no_old_row(const OdpsWriteTarget *target)
+{
+	ListCell *cell;
+
+	foreach(cell,
+			pull_var_clause((Node *) target->relation->ri_returningList, PVC_RECURSE_PLACEHOLDERS))
+		if (odps_var_is_old(lfirst_node(Var, cell)))
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot return the old row from an INSERT into MaxCompute table %s",
+						   target->writer->table->label),
+					errdetail("An INSERT replaces a row that has the same key without reading it."),
+					errhint("Use UPDATE for the keys that exist, or read the rows first."));
+}
+
 OdpsInsert *
 odps_insert_begin(ModifyTableState *node, ResultRelInfo *target, CommandId command)
 {
@@ -108,9 +126,11 @@ odps_insert_begin(ModifyTableState *node, ResultRelInfo *target, CommandId comma
 	insert->checked = palloc0(writer->ncolumns * sizeof(bool));
 	memset(writer->is_set, true, writer->ncolumns * sizeof(bool));
 
-	/* Core refuses MERGE only if the plan reads the table.  It does not say which columns a row
-	 * gives. */
-	if (writer->keyed && node->operation == CMD_MERGE)
+	/*
+	 * Core refuses MERGE only if the plan reads the table.  It does not say whether a
+	 * row is new or moved, and so which columns it gives and which policies apply.
+	 */
+	if (node->operation == CMD_MERGE)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot use MERGE to insert into MaxCompute table %s", writer->table->label),
 				errhint("Use INSERT, which replaces a row that has the same key."));
@@ -227,6 +247,11 @@ odps_insert_row(OdpsInsert *insert, TupleTableSlot *slot)
 	OdpsJournalPartition *partition;
 	bool complete;
 	bool filled;
+
+	/* Core sets RETURNING up only after it has begun the INSERT. */
+	if (!insert->started && writer->keyed && insert->target.operation == CMD_INSERT)
+		check_returns_no_old_row(&insert->target);
+	insert->started = true;
 
 	slot_getallattrs(slot);
 	odps_writer_encode(writer, slot->tts_values, slot->tts_isnull);

@@ -8,11 +8,11 @@
  */
 #include "postgres.h"
 
-#include "client/tunnel.h"
 #include "modify/route.h"
 #include "modify/trunc_time.h"
 #include "table/partition.h"
 #include "txn/key.h"
+#include "txn/spelling.h"
 
 struct OdpsKeyRule
 {
@@ -111,21 +111,6 @@ require_value(const OdpsRouter *router, int key, OdpsField *field, OdpsField req
 	*field = required;
 }
 
-static char *
-existing_value(const OdpsTable *table, int key, const OdpsField *field)
-{
-	char *value = odps_partition_text(table, key, field);
-
-	if (!odps_tunnel_can_address(value))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot change the partition of MaxCompute table %s whose key \"%s\" is "
-					   "\"%s\"",
-					   table->label, table->info->schema.partition_keys[key].name, value),
-				errdetail("The Tunnel has no way to spell that value."),
-				errhint("Run the statement in MaxCompute with odps_execute()."));
-	return value;
-}
-
 static OdpsJournalPartition *
 find_partition(OdpsRouter *router, const OdpsField *keys,
 			   char *(*spell)(const OdpsTable *, int, const OdpsField *) )
@@ -180,7 +165,8 @@ odps_route_new(OdpsRouter *router, OdpsField *fields, const bool *is_set)
 OdpsJournalPartition *
 odps_route_existing(OdpsRouter *router, const OdpsField *fields)
 {
-	return find_partition(router, fields + router->table->info->schema.ncolumns, existing_value);
+	return find_partition(router, fields + router->table->info->schema.ncolumns,
+						  odps_spell_existing);
 }
 
 void

@@ -20,6 +20,7 @@
 #include "table/prune.h"
 #include "txn/lock.h"
 #include "txn/shape.h"
+#include "txn/spelling.h"
 
 static void
 delete_keys(OdpsWriter *writer, MemoryContext scratch)
@@ -29,6 +30,7 @@ delete_keys(OdpsWriter *writer, MemoryContext scratch)
 	OdpsShape shape = odps_shape_create(writer->table->info, columns);
 	const OdpsField *row;
 
+	odps_check_spellings(writer->table, cursor->source->partitions);
 	while ((row = odps_cursor_next(cursor)) != NULL)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(scratch);
@@ -62,6 +64,7 @@ clear_partitions(OdpsWriter *writer, MemoryContext scratch)
 	OdpsTable *table = writer->table;
 	Bitmapset *columns = NULL;
 	OdpsOverlay *overlay;
+	List *listed;
 	ListCell *cell;
 
 	if (writer->schema->npartition_keys == 0)
@@ -76,7 +79,10 @@ clear_partitions(OdpsWriter *writer, MemoryContext scratch)
 		foreach(cell, odps_source_covered(&(OdpsSource){.table = table},
 										  odps_overlay_partitions(overlay)))
 			clear_partition(writer, lfirst(cell), scratch);
-	foreach(cell, odps_prune_list(table, table->fixed_keys))
+
+	listed = odps_prune_list(table, table->fixed_keys);
+	odps_check_spellings(table, listed);
+	foreach(cell, listed)
 		clear_partition(writer, ((OdpsPartition *) lfirst(cell))->values, scratch);
 }
 

@@ -252,6 +252,20 @@ def test_merge_cannot_route_a_row_to_a_keyed_table(db, emulator, hot_and_cold):
         db.execute("MERGE INTO everything USING (SELECT) s ON n > 99 WHEN NOT MATCHED THEN INSERT VALUES ('', 2, 2)")
 
 
+def test_merge_cannot_move_a_row_past_row_security(db, emulator, role):
+    plain(db, emulator)
+    name = role()
+    db.execute(
+        f"""CREATE TABLE parent (LIKE t) PARTITION BY LIST (n); CREATE TABLE hot PARTITION OF parent DEFAULT;
+        ALTER TABLE parent ATTACH PARTITION t FOR VALUES IN (0); ALTER TABLE parent ENABLE ROW LEVEL SECURITY;
+        INSERT INTO parent VALUES (1, 1, 'mine'); GRANT ALL ON parent TO {name};
+        CREATE POLICY see ON parent FOR SELECT USING (true); CREATE POLICY add ON parent FOR INSERT WITH CHECK (true);
+        CREATE POLICY own ON parent FOR UPDATE USING (v = 'mine'); SET ROLE {name}"""
+    )
+    with raises("0A000", "MERGE"):
+        db.execute("MERGE INTO parent USING (SELECT) s ON n = 1 WHEN MATCHED THEN UPDATE SET n = 0, v = 'theirs'")
+
+
 def test_row_security_of_the_local_parent_is_enforced(db, emulator, role, hot_and_cold):
     name = role()
     db.execute(

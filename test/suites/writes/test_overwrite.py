@@ -112,6 +112,9 @@ def test_unpartitioned_table(db, emulator, create, statement):
         ("WHERE (SELECT ds = 'a' AND random() < 0.5)", "volatile"),
         ("WHERE (SELECT (SELECT ds = 'a' AND random() < 0.5) OFFSET 0)", "volatile"),
         ("WHERE ds IN (SELECT ds WHERE random() < 0.5 OFFSET 0)", "volatile"),
+        ("WHERE ds IN (SELECT unnest FROM unnest(ARRAY[ds || random()]))", "volatile"),
+        ("WHERE ds IN (SELECT * FROM unnest(ARRAY[(SELECT ds WHERE random() < 0.5)]))", "volatile"),
+        ("WHERE (ds, 1) IN (VALUES (ds, round(random())), (ds, 2))", "volatile"),
         ("WHERE ds = 'a' RETURNING 1", "RETURNING"),
     ],
 )
@@ -144,6 +147,19 @@ def test_tables_that_cannot_be_overwritten(db, emulator, statement):
     emulator.sql("DROP TABLE t; CREATE TABLE t (id bigint, n bigint, v string) TBLPROPERTIES ('transactional'='true')")
     with raises("0A000", detail="transactional", hint="odps_execute"):
         db.execute(statement)
+
+
+@both_kinds
+@pytest.mark.parametrize("statement", ["TRUNCATE t"])
+def test_partition_that_its_rows_do_not_name(db, emulator, key, statement):
+    """The change would go to hh=8, and leave the rows."""
+    emulator.create_tables("t", "id bigint", "hh bigint", ["id"] if key else [])
+    emulator.insert("t", [[1]], partitions=["hh=08", "hh=10"])
+    db.foreign_table("t", "id bigint, hh bigint", allow_full_scan=True)
+    with raises("0A000", 'key "hh" is "08"', hint="odps_execute"):
+        db.execute(statement)
+    db.execute("DELETE FROM t WHERE hh > 9")
+    assert emulator.partitions("t") == {"hh=08": 1, "hh=10": 0}
 
 
 def test_cold_partition_is_deleted_through_its_local_parent(db, emulator):

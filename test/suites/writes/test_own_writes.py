@@ -1,10 +1,15 @@
 """A transaction sees its own writes, can take them back, and shows them to nobody else."""
 
+import re
+from pathlib import Path
+
 import psycopg
 import pytest
 
 from suites.writes.tables import WRITE_REQUESTS, daily, keyed, plain, published, row_trigger, seen
 from support.errors import raises
+from support.installation import sanitizing
+from support.process import run, server_identity
 
 both_kinds = pytest.mark.parametrize("create", [plain, keyed])
 
@@ -223,6 +228,24 @@ def test_transaction_goes_on_after_its_journal_hit_the_file_limit(db, emulator):
         assert db.value("SELECT sum(size) FROM pg_ls_tmpdir()") < 500_000
         db.execute(fill(3001, 6000))
     assert [row[0] for row in published(emulator)] == list(range(1, 6001))
+
+
+@pytest.mark.skipif(sanitizing(), reason="the sanitizer ends a process that is out of memory")
+@pytest.mark.parametrize("key", [False, True])
+def test_transaction_goes_on_after_it_ran_out_of_memory(db, emulator, key):
+    daily(db, emulator, key=key)
+    pid = db.info.backend_pid
+    spread = "INSERT INTO t SELECT i, repeat('x', 1000), 'd' || i % {} FROM generate_series({}, {}) i"
+    with db.transaction():
+        db.execute(spread.format(2, 1, 1000))
+        for headroom_kb in (300, 1000, 3000):
+            used_kb = int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+            run("prlimit", f"--pid={pid}", f"--data={(used_kb + headroom_kb) * 1024}:", **server_identity())
+            with raises("53200"), db.transaction():
+                db.execute(spread.format(5000, 1001, 100_000))
+        run("prlimit", f"--pid={pid}", "--data=unlimited:", **server_identity())
+        db.execute(spread.format(2, 1001, 2000))
+    assert [row[0] for row in published(emulator)] == list(range(1, 2001))
 
 
 @both_kinds

@@ -85,6 +85,9 @@ def test_rows_chosen_by_ctid(db, emulator, create):
         "DELETE FROM t a USING t b WHERE a.ctid < b.ctid AND a.id = b.id",
         "DELETE FROM parent a WHERE EXISTS (SELECT FROM parent b WHERE a.ctid < b.ctid)",
         "UPDATE t SET n = 0 WHERE ctid <> (SELECT max(ctid) FROM t)",
+        "DELETE FROM t a WHERE id IN (SELECT id FROM t b WHERE b.ctid > a.ctid GROUP BY id)",
+        "UPDATE t a SET n = (SELECT id FROM t b WHERE b.ctid = a.ctid)",
+        "UPDATE t a SET (n, v) = (SELECT id, '' FROM t b WHERE b.ctid = a.ctid)",
         "DELETE FROM v",
     ):
         with raises("0A000", 'system column "ctid"', hint="primary key"):

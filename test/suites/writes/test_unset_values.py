@@ -128,6 +128,17 @@ def test_returning_does_not_invent_a_kept_value(db, emulator):
     assert db.row("INSERT INTO t (id, n) VALUES (1, 2) RETURNING id, n") == (1, 2)
 
 
+def test_returning_does_not_deny_a_replaced_row(db, emulator):
+    if db.info.server_version < 180000:
+        pytest.skip("OLD in RETURNING came with PostgreSQL 18")
+    keyed(db, emulator, [[1, 1, "a"]])
+    for returned in ("old.id IS NULL", "old", "(SELECT old.v)"):
+        with raises("0A000", "cannot return the old row", hint="UPDATE"):
+            db.execute(f"INSERT INTO t VALUES (1, 2, 'b') RETURNING {returned}")
+    assert db.row("INSERT INTO t VALUES (1, 2, 'b') RETURNING new.n") == (2,)
+    assert db.row("UPDATE t SET n = 3 RETURNING old.n, new.n") == (2, 3)
+
+
 def test_service_is_asked_once_a_transaction_and_only_if_it_matters(db, emulator):
     keyed(db, emulator)
     with db.transaction(force_rollback=True):

@@ -78,6 +78,15 @@ def test_keys_that_the_service_spells_differently(db, emulator):
     assert seen(db) == [("a   ", 0, 12), ("a   ", Decimal("1e-8"), 12), ("b   ", Decimal("1.5"), 11)]
 
 
+def test_partition_key_that_the_service_pads(db, emulator):
+    emulator.create_tables("t", "id bigint, n bigint", "region char(4)", ["id"])
+    emulator.configure(pad_char=True)
+    db.foreign_table("t", "id bigint, n bigint, region char(4)", allow_full_scan=True)
+    db.execute("INSERT INTO t VALUES (1, 1, 'eu'), (2, 2, 'eu')")
+    db.execute("UPDATE t SET n = n + 10; DELETE FROM t WHERE id = 2")
+    assert (seen(db), emulator.partitions("t")) == ([(1, 11, "eu  ")], {"region=eu": 1})
+
+
 def test_every_nan_is_one_key(db, emulator):
     emulator.create_tables("t", "x double, n bigint", primary_key=["x"])
     db.foreign_table("t", "x float8, n bigint")
