@@ -40,20 +40,19 @@ typedef struct Setting
 {
 	char *name;
 	char *value;
-	bool fixed;
 } Setting;
 
 /* Projects differ in their defaults, so a statement relies on none of them. */
 static const Setting settings[] = {
-	{"odps.sql.type.system.odps2", "true", true},
-	{"odps.sql.decimal.odps2", "true", true},
-	{"odps.sql.hive.compatible", "false", true}, /* an overflow is an error */
-	{"odps.sql.udf.strict.mode", "true", true},	 /* and so is a failed cast */
-	{"odps.sql.timezone", "UTC", true},
-	{"odps.sql.bigquery.compatible", "false", true},
-	{"odps.sql.validate.orderby.limit", "false", false},
-	{"odps.sql.type.json.enable", "true", false},
-	{"odps.sql.decimal2.extended.scale.enable", "true", false},
+	{"odps.sql.type.system.odps2", "true"},
+	{"odps.sql.decimal.odps2", "true"},
+	{"odps.sql.hive.compatible", "false"}, /* an overflow is an error */
+	{"odps.sql.udf.strict.mode", "true"},  /* and so is a failed cast */
+	{"odps.sql.timezone", "UTC"},
+	{"odps.sql.bigquery.compatible", "false"},
+	{"odps.sql.validate.orderby.limit", "false"},
+	{"odps.sql.type.json.enable", "true"},
+	{"odps.sql.decimal2.extended.scale.enable", "true"},
 };
 
 typedef struct Builder
@@ -256,15 +255,4 @@ odps_template_settings(void)
 		list = lappend(list,
 					   makeDefElem(settings[i].name, (Node *) makeString(settings[i].value), -1));
 	return list;
-}
-
-bool
-odps_template_setting_is_fixed(const char *name)
-{
-	for (size_t i = 0; i < lengthof(settings); i++)
-	{
-		if (pg_strcasecmp(settings[i].name, name) == 0)
-			return settings[i].fixed;
-	}
-	return false;
 }

@@ -37,7 +37,4 @@ extern char *odps_template_render(List *template, const NullableDatum *values, L
  */
 extern List *odps_template_settings(void);
 
-/* Would a user's value for this setting change what generated SQL means? */
-extern bool odps_template_setting_is_fixed(const char *name);
-
 #endif

@@ -17,7 +17,8 @@ def quoted(text):
 def test_a_partition_option_selects_nothing_else(db, emulator, pushdown):
     emulator.create_tables("t", "id bigint", partitioned_by="ds string, hh string")
     emulator.insert("t", [[1]], ["ds=1,hh=2", "ds=a,hh=2", "ds=up,hh=2"])
-    for number, text in enumerate(AWKWARD):
+    # The option refuses a variable.
+    for number, text in enumerate(text for text in AWKWARD if "${" not in text):
         table = db.foreign_table(
             f"p{number}", "id bigint", table="t", partition=f"ds={quoted(text)}", pushdown=pushdown
         )
