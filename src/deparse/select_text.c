@@ -92,7 +92,7 @@ odps_select_write(const OdpsSelect *select, List *columns)
 	sql = add_clause(sql, "HAVING", select->having, " AND ");
 	sql = add_clause(sql, "ORDER BY", order, ", ");
 	if (select->limit > 0)
-		sql = odps_sql("$1 LIMIT $2", sql, odps_sql_integer(select->limit));
+		sql = odps_sql_limit(sql, select->limit);
 	if (list_length(all) == list_length(columns))
 		return sql;
 
@@ -100,4 +100,12 @@ odps_select_write(const OdpsSelect *select, List *columns)
 	for (int i = 0; i < list_length(columns); i++)
 		wanted = lappend(wanted, odps_select_list_column(alias, i));
 	return odps_sql("SELECT $1 FROM ($2) $3", write_select_list(wanted), sql, alias);
+}
+
+bool
+odps_select_may_repeat(const OdpsSelect *select)
+{
+	const OdpsSql *sql = odps_select_write(select, list_make1(odps_sql_text("1")));
+
+	return sql != NULL && !sql->has_limit;
 }

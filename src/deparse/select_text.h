@@ -16,4 +16,7 @@ extern OdpsSql *odps_select_list_column(OdpsSql *alias, int position);
 /* The statement, with these columns, of which there must be one; NULL if it is too large. */
 extern OdpsSql *odps_select_write(const OdpsSelect *select, List *columns);
 
+/* Would two copies of it give the same rows?  Under a LIMIT they might not. */
+extern bool odps_select_may_repeat(const OdpsSelect *select);
+
 #endif

@@ -41,6 +41,7 @@ concatenate(List *parts)
 			return NULL;
 		whole.length += part->length;
 		whole.needs_settings |= part->needs_settings;
+		whole.has_limit |= part->has_limit;
 	}
 	return make_piece(whole);
 }
@@ -116,6 +117,16 @@ odps_sql_with_settings(OdpsSql *sql)
 }
 
 OdpsSql *
+odps_sql_limit(OdpsSql *query, int64 limit)
+{
+	OdpsSql *limited = odps_sql("$1 LIMIT $2", query, odps_sql_integer(limit));
+
+	if (limited != NULL)
+		limited->has_limit = true;
+	return limited;
+}
+
+OdpsSql *
 odps_sql_alias(void)
 {
 	return make_piece((OdpsSql){.kind = ODPS_SQL_ALIAS, .length = strlen("r99")});
@@ -146,7 +157,8 @@ odps_sql_test(OdpsSql *operand, const OdpsTest *test, Expr *value)
 								.value = value,
 								.test = *test,
 								.length = 2 * (operand->length + HOLE_LENGTH),
-								.needs_settings = operand->needs_settings});
+								.needs_settings = operand->needs_settings,
+								.has_limit = operand->has_limit});
 }
 
 static void

@@ -38,6 +38,7 @@ typedef struct OdpsSql
 
 	size_t length;
 	bool needs_settings; /* its meaning rests on odps_template_settings() */
+	bool has_limit;		 /* so two copies of it might choose different rows */
 } OdpsSql;
 
 /* The format's $1 to $9 stand for the arguments, and may repeat. */
@@ -52,6 +53,7 @@ extern OdpsSql *odps_sql_join(List *parts, const char *separator);
 /* The same piece, marked as needing the settings. */
 extern OdpsSql *odps_sql_with_settings(OdpsSql *sql);
 
+extern OdpsSql *odps_sql_limit(OdpsSql *query, int64 limit);
 extern OdpsSql *odps_sql_alias(void);
 extern OdpsSql *odps_sql_source(void *source);
 extern OdpsSql *odps_sql_value(Expr *value, OdpsKind kind);

@@ -55,6 +55,10 @@ odps_subquery_open(OdpsScope *outside, Expr *expr)
 		found.select->having != NIL || found.select->limit > 0 ||
 		(found.select->correlations != NIL) != IsA(expr, SubPlan))
 		return NULL;
+
+	/* Unless it is joined, it is written out wherever its result, or a part of that, is used. */
+	if (IsA(expr, Param) && !odps_select_may_repeat(found.select))
+		return NULL;
 	found.alias = odps_sql_alias();
 	subquery = palloc(sizeof(OdpsScalarSubquery));
 	*subquery = found;

@@ -9,13 +9,13 @@
  */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
 #include "compat.h"
+#include "deparse/select_text.h"
 #include "deparse/value.h"
 #include "plan/absorb.h"
 #include "plan/plan.h"
@@ -40,31 +40,16 @@ cte_root(PlannerInfo *root, const RangeTblEntry *rte)
 	return NULL;
 }
 
-/* Under a LIMIT, two evaluations of a CTE might choose different rows. */
-static bool
-has_limit(Node *node, void *context)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return ((Query *) node)->limitCount != NULL ||
-			   query_tree_walker((Query *) node, has_limit, context, 0);
-	return expression_tree_walker(node, has_limit, context);
-}
-
 static PlannerInfo *
 absorbable_root(PlannerInfo *root, const RelOptInfo *rel, const RangeTblEntry *rte)
 {
-	PlannerInfo *subroot;
-
 	if (rel->reloptkind != RELOPT_BASEREL || !bms_is_empty(rel->lateral_relids))
 		return NULL;
 
 	/* No condition of the user's may be evaluated beside those of a barrier. */
 	if (rte->rtekind == RTE_SUBQUERY)
 		return rte->security_barrier ? NULL : rel->subroot;
-	subroot = rte->rtekind == RTE_CTE && !rte->self_reference ? cte_root(root, rte) : NULL;
-	return subroot != NULL && !has_limit((Node *) subroot->parse, NULL) ? subroot : NULL;
+	return rte->rtekind == RTE_CTE && !rte->self_reference ? cte_root(root, rte) : NULL;
 }
 
 /* The subquery as a derived table, with the conditions that stayed outside it */
@@ -116,6 +101,10 @@ adopt_subquery(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *r
 	if (final_rel->fdwroutine == NULL || final_rel->fdw_private == NULL ||
 		final_rel->fdwroutine->GetForeignUpperPaths != odps_plan_upper_paths ||
 		contain_volatile_functions((Node *) subroot->processed_tlist))
+		return;
+
+	/* Every reference to a CTE must see the same rows. */
+	if (rte->rtekind == RTE_CTE && !odps_select_may_repeat(final_rel->fdw_private))
 		return;
 	rel->serverid = final_rel->serverid;
 	rel->userid = final_rel->userid;

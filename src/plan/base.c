@@ -18,6 +18,7 @@
 #include "deparse/value.h"
 #include "plan/estimate.h"
 #include "plan/pushed.h"
+#include "scan/source.h"
 #include "table/prune.h"
 #include "txn/overlay.h"
 
@@ -184,6 +185,19 @@ can_send_sql(const OdpsTable *table, const Bitmapset *attnums)
 		   table->client->odps_endpoint != NULL && can_quote_names(table, attnums);
 }
 
+/*
+ * The table's own scan can get past the guards by stopping at a bare LIMIT, or
+ * by pruning for each outer row.  A larger statement can do neither.
+ */
+static bool
+passes_guards_only_alone(const PlannerInfo *root, const RelOptInfo *rel, const OdpsBaseRel *base)
+{
+	bool stops = base->source.needs_job == NULL && odps_plan_has_bare_limit(root, rel);
+	bool prunes = base->per_row_conditions != NIL && base->source.spec.conditions == NIL;
+
+	return (stops || prunes) && !odps_guards_allow_whole(base->source.table);
+}
+
 void
 odps_plan_base_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
@@ -216,10 +230,12 @@ odps_plan_base_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	base->source.extent = odps_estimate_size(root, rel, table, base->attnums, pruning, others);
 	if (!can_send_sql(table, base->attnums))
 		return;
-	if (base->source.needs_job == NULL &&
+	if (base->source.needs_job == NULL && !odps_plan_has_bare_limit(root, rel) &&
 		base->source.extent.partitions > ODPS_MAX_DOWNLOAD_PARTITIONS)
 		base->source.needs_job = "there are too many partitions to open a session for each";
 	build_filter(root, rel, base, others);
+	if (passes_guards_only_alone(root, rel, base))
+		return;
 
 	/* A row that is locked or changed may have to be fetched again, by itself. */
 	if (odps_overlay_pending(table) == ODPS_PENDING_NONE && bms_is_empty(rel->lateral_relids) &&

@@ -3,8 +3,8 @@
  *	  Decides what a pushed scan fetches.
  *
  * Only columns, group keys and aggregates are fetched; PostgreSQL evaluates the
- * expressions over them.  It also finishes two kinds of value itself: it
- * divides an average, and gives a numeric its display scale.
+ * expressions over them.  It also finishes three kinds of value itself: it
+ * divides an average, gives a numeric its display scale, and checks a domain.
  */
 #include "postgres.h"
 
@@ -27,15 +27,15 @@ typedef struct Collector
 	List *finished; /* the expressions that output.computed stands for */
 } Collector;
 
+/* "named" is what errors about the column's values speak of, or NULL. */
 static void
-add_entry(Collector *collector, Expr *expr)
+add_entry(Collector *collector, Expr *expr, const Expr *named)
 {
 	List **tlist = &collector->output.tlist;
-	const Var *var = (const Var *) expr;
+	const Var *var = (const Var *) named;
 	char *name = psprintf("c%d", list_length(*tlist) + 1);
 
-	/* For errors about the column's values */
-	if (IsA(var, Var) && var->varattno > 0)
+	if (var != NULL && IsA(var, Var) && var->varattno > 0)
 		name = get_rte_attribute_name(planner_rt_fetch(var->varno, collector->root), var->varattno);
 	*tlist = lappend(*tlist, makeTargetEntry(copyObject(expr),
 											 (AttrNumber) (list_length(*tlist) + 1), name, false));
@@ -43,12 +43,18 @@ add_entry(Collector *collector, Expr *expr)
 
 /* Fetches a column that no expression of the query stands for, and refers to it. */
 static Expr *
-fetch_part(Collector *collector, OdpsSql *sql, Oid type)
+fetch_as(Collector *collector, OdpsSql *sql, Oid type, int32 typmod, const Expr *named)
 {
 	collector->output.columns = lappend(collector->output.columns, sql);
-	add_entry(collector, (Expr *) makeNullConst(type, -1, InvalidOid));
-	return (Expr *) makeVar(INDEX_VAR, (AttrNumber) list_length(collector->output.tlist), type, -1,
-							InvalidOid, 0);
+	add_entry(collector, (Expr *) makeNullConst(type, typmod, InvalidOid), named);
+	return (Expr *) makeVar(INDEX_VAR, (AttrNumber) list_length(collector->output.tlist), type,
+							typmod, InvalidOid, 0);
+}
+
+static Expr *
+fetch_part(Collector *collector, OdpsSql *sql, Oid type)
+{
+	return fetch_as(collector, sql, type, -1, NULL);
 }
 
 static Expr *
@@ -84,21 +90,50 @@ finish_average(Collector *collector, const OdpsTerm *term)
 				list_make2(sum, call(exact ? F_NUMERIC_INT8 : F_FLOAT8_INT8, list_make1(count))));
 }
 
+/* An outer join may put NULL in the place of a value whose domain forbids it. */
+static Expr *
+finish_domain(Expr *value, Oid domain)
+{
+	NullTest *present = makeNode(NullTest);
+	CaseWhen *when = makeNode(CaseWhen);
+	CoerceToDomain *checked = makeNode(CoerceToDomain);
+	CaseExpr *choice = makeNode(CaseExpr);
+
+	present->arg = value;
+	present->nulltesttype = IS_NOT_NULL;
+	checked->arg = copyObject(value);
+	checked->resulttype = domain;
+	checked->resulttypmod = -1;
+	when->expr = (Expr *) present;
+	when->result = (Expr *) checked;
+	choice->casetype = domain;
+	choice->args = list_make1(when);
+	choice->defresult = (Expr *) makeNullConst(domain, -1, InvalidOid);
+	return (Expr *) choice;
+}
+
 static void
 fetch(Collector *collector, Expr *expr, const OdpsTerm *term)
 {
-	Expr *computed = NULL;
+	Oid type = exprType((Node *) expr);
+	int32 typmod = exprTypmod((Node *) expr);
+	Oid base = getBaseTypeAndTypmod(type, &typmod);
+	Expr *computed;
 
 	if (term->count != NULL)
 		computed = finish_average(collector, term);
-	else if (term->type.kind == ODPS_DECIMAL && !term->opaque && exprTypmod((Node *) expr) < 0)
+	else if (term->type.kind == ODPS_DECIMAL && !term->opaque && typmod < 0)
 		computed = finish_numeric(collector, term);
-	if (computed == NULL)
+	else if (base != type)
+		computed = fetch_as(collector, term->sql, base, typmod, expr);
+	else
 	{
 		collector->output.columns = lappend(collector->output.columns, term->sql);
-		add_entry(collector, expr);
+		add_entry(collector, expr, expr);
 		return;
 	}
+	if (base != type)
+		computed = finish_domain(computed, type);
 	collector->output.computed = lappend(collector->output.computed, computed);
 	collector->finished = lappend(collector->finished, expr);
 }
@@ -136,7 +171,7 @@ odps_output_create(PlannerInfo *root, const OdpsSelect *select, List *exprs)
 	if (collector->output.columns == NIL)
 		fetch_part(collector, odps_sql_text("1"), INT4OID);
 	foreach(cell, collector->finished)
-		add_entry(collector, lfirst(cell));
+		add_entry(collector, lfirst(cell), lfirst(cell));
 	return list_length(collector->output.tlist) <= MaxTupleAttributeNumber ? &collector->output
 																		   : NULL;
 }

@@ -68,18 +68,24 @@ static bool
 can_run(PlannerInfo *root, const Statement *statement)
 {
 	List *sources = statement->holes.sources;
+	const OdpsPlanSource *first = linitial(sources);
 	bool has_view = false;
+	bool guards_differ = false;
 	ListCell *cell;
 
 	foreach(cell, sources)
 	{
 		const OdpsPlanSource *source = lfirst(cell);
 
-		if (!can_share_job(linitial(sources), source))
+		if (!can_share_job(first, source))
 			return false;
 		has_view |= source->table->info->kind == ODPS_TABLE_VIEW;
+		guards_differ |=
+			source->table->options->allow_full_scan != first->table->options->allow_full_scan;
 	}
-	if (has_view && statement->sql->needs_settings)
+
+	/* Only the service can guard the tables behind a view, by one setting for the whole job. */
+	if (has_view && (statement->sql->needs_settings || guards_differ))
 		return false;
 
 	/* An InitPlan of an absorbed subquery is attached to no plan, so it never runs. */

@@ -63,6 +63,7 @@ odps_rel_scope(PlannerInfo *root, const RelOptInfo *rel)
 extern void odps_plan_base_size(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 
 /* route.c */
+extern bool odps_plan_has_bare_limit(const PlannerInfo *root, const RelOptInfo *rel);
 extern void odps_plan_base_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 extern ForeignScan *odps_plan_base_scan(PlannerInfo *root, RelOptInfo *rel, const ForeignPath *path,
 										List *tlist, List *clauses);

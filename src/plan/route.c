@@ -87,8 +87,8 @@ limit_bounds(const Query *query)
 }
 
 /* A generic plan does not know the bounds, so the scan evaluates them a second time. */
-static bool
-has_bare_limit(const PlannerInfo *root, const RelOptInfo *rel)
+bool
+odps_plan_has_bare_limit(const PlannerInfo *root, const RelOptInfo *rel)
 {
 	Node *bounds = (Node *) limit_bounds(root->parse);
 	const Const *count = linitial((List *) bounds);
@@ -106,7 +106,7 @@ count_workers(const PlannerInfo *root, RelOptInfo *rel)
 	double row_bytes = MAXALIGN(SizeofHeapTupleHeader) + rel->reltarget->width;
 
 	/* A parallel scan opens every session first, however few rows are wanted. */
-	if (!rel->consider_parallel || has_bare_limit(root, rel) ||
+	if (!rel->consider_parallel || odps_plan_has_bare_limit(root, rel) ||
 		!bms_is_empty(rel->lateral_relids) ||
 		odps_overlay_pending(base->source.table) != ODPS_PENDING_NONE)
 		return 0;
@@ -172,7 +172,7 @@ odps_plan_base_scan(PlannerInfo *root, RelOptInfo *rel, const ForeignPath *path,
 		.use_job = route->use_job,
 		.reason = pstrdup(route->reason),
 		.attnums = user_columns(base->attnums),
-		.bare_limit = has_bare_limit(root, rel),
+		.bare_limit = odps_plan_has_bare_limit(root, rel),
 		.pending = odps_overlay_pending(base->source.table),
 		.operation = root->parse->commandType,
 		.modifying = root->parse->commandType != CMD_INSERT &&

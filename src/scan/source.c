@@ -145,9 +145,17 @@ pretty_size(int64 bytes)
 static bool
 full_scan_allowed(const OdpsTable *table)
 {
+	if (table->info->schema.npartition_keys == 0 || table->fixed_keys != NIL)
+		return true;
 	if (table->options->allow_full_scan == ODPS_CHOICE_PROJECT)
 		return odps_project_info(table->client, table->name.project)->allow_full_scan;
 	return table->options->allow_full_scan == ODPS_CHOICE_YES;
+}
+
+bool
+odps_guards_allow_whole(const OdpsTable *table)
+{
+	return full_scan_allowed(table) && table->info->size <= table->options->max_scan_size;
 }
 
 void
@@ -159,8 +167,7 @@ odps_source_guard(const OdpsSource *source)
 	bool exempt =
 		source->unguarded || (source->widened && size >= 0 && size <= SMALL_WIDENED_BYTES);
 
-	if (schema->npartition_keys > 0 && source->conditions == NIL && table->fixed_keys == NIL &&
-		!exempt && !full_scan_allowed(table))
+	if (source->conditions == NIL && !exempt && !full_scan_allowed(table))
 		ereport(
 			ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 			errmsg("allow_full_scan forbids reading every partition of MaxCompute table %s (%s)",

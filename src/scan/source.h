@@ -40,6 +40,9 @@ extern List *odps_source_unlisted(const OdpsSource *source, List *partitions);
 extern int64 odps_source_size(const OdpsSource *source);
 extern int64 odps_source_rows(const OdpsSource *source);
 
+/* For the planner: is all of this bound table sure to pass both guards? */
+extern bool odps_guards_allow_whole(const OdpsTable *table);
+
 /* Raises if allow_full_scan or max_scan_size forbids reading the selection. */
 extern void odps_source_guard(const OdpsSource *source);
 

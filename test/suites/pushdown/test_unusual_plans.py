@@ -7,6 +7,7 @@ import pytest
 
 from suites.pushdown import shop, three_ways
 from support.database import Database
+from support.errors import raises
 from support.waiting import wait_until
 
 QUERIES = Path(__file__).with_name("unusual_plans.sql").read_text().split(";")[:-1]
@@ -51,3 +52,48 @@ def test_a_row_that_is_rechecked_sees_the_jobs_result_again(store):
             update = pool.submit(store.column, f"UPDATE flags SET n = n + 1 WHERE n < 0 OR id IN ({sold}) RETURNING n")
             wait_until(lambda: other.value("SELECT pg_blocking_pids(%s)", [pid]))
         assert update.result() == [2]
+
+
+@pytest.fixture
+def domains(store):
+    with store.transaction(force_rollback=True):
+        store.execute(
+            "CREATE DOMAIN public.small AS int NOT NULL CHECK (VALUE < 2);"
+            "CREATE DOMAIN public.cheap AS numeric(12,3) NOT NULL CHECK (VALUE < 2);"
+            "CREATE DOMAIN public.amount AS numeric NOT NULL CHECK (VALUE < 2);"
+            "CREATE DOMAIN public.code AS char(3) NOT NULL CHECK (VALUE < 'abc');"
+            "CREATE DOMAIN public.sized AS public.size NOT NULL CHECK ((VALUE).w < 2)"
+        )
+        yield store
+
+
+@pytest.mark.parametrize(
+    ("column", "domain", "first"),
+    [
+        ("x", "small", "1"),
+        ("price", "cheap", "1.500"),
+        ("price", "amount", "1.50"),
+        ("code", "code", "ab "),
+        ("size", "sized", "(1,cm)"),
+    ],
+)
+def test_a_domain_is_checked_but_for_the_nulls_of_an_outer_join(domains, column, domain, first):
+    domains.execute(f"ALTER FOREIGN TABLE always.items ALTER {column} TYPE public.{domain}")
+    query = f"SELECT {column} FROM stock k LEFT JOIN items i ON i.id = k.id AND i.id = {{}} ORDER BY k.id"
+    sent = three_ways.observe(domains, "always", query.format(1))
+    assert (sent.rows, len(sent.jobs)) == ([(first.encode(),), (None,), (None,)], 1)
+    with raises("23514", domain):
+        three_ways.answer(domains, "always", query.format(2))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT count(*) FROM items WHERE price > (SELECT avg(paid) FROM (SELECT paid FROM sales LIMIT 50) s)",
+        "SELECT count(*) FROM items JOIN stock USING (id) WHERE id = (SELECT min(n) FROM (TABLE sales LIMIT 50) s)",
+        "WITH c AS (SELECT id FROM items WHERE x NOT IN (SELECT n FROM stock LIMIT 50))"
+        " SELECT count(*) FROM c a JOIN c b USING (id)",
+    ],
+)
+def test_rows_that_a_limit_picks_are_picked_once(store, query):
+    assert sum(job.sql.count("LIMIT 50") for job in shop.run(store, query).jobs) == 1
