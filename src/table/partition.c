@@ -26,6 +26,12 @@ bad_syntax(const char *text, const char *detail)
 			errhint("Write it like ds=20270101,hh=08."));
 }
 
+static bool
+is_quote(char c)
+{
+	return c == '\'' || c == '"' || c == '`';
+}
+
 /* Reads a word that is quoted, or else ends at one of "stops", and the spaces after it. */
 static char *
 read_word(const char *text, const char **cursor, const char *stops)
@@ -33,7 +39,7 @@ read_word(const char *text, const char **cursor, const char *stops)
 	const char *start = *cursor + strspn(*cursor, ODPS_SPACES);
 	const char *end;
 
-	if (*start != '\'' && *start != '"' && *start != '`')
+	if (!is_quote(*start))
 	{
 		*cursor = start + strcspn(start, stops);
 		return odps_trim(pnstrdup(start, *cursor - start));
@@ -43,6 +49,46 @@ read_word(const char *text, const char **cursor, const char *stops)
 		bad_syntax(text, "A quote is not closed.");
 	*cursor = end + 1 + strspn(end + 1, ODPS_SPACES);
 	return pnstrdup(start + 1, end - start - 1);
+}
+
+/* Signs that a value without quotes came with the SQL or the prose around it */
+static bool
+has_stray_punctuation(const char *value)
+{
+	/* In UTF-8: U+00A0, U+2000 to 203F, U+3000 to 303F, U+FEFF, and U+FF00 to FF3F */
+	static const char *const wide[] = {"\xc2\xa0", "\xe2\x80", "\xe3\x80", "\xef\xbb\xbf",
+									   "\xef\xbc"};
+	const char *utf8 = odps_to_utf8(value);
+
+	for (size_t i = 0; i < lengthof(wide); i++)
+	{
+		if (strstr(utf8, wide[i]) != NULL)
+			return true;
+	}
+	return *value == '$' || strpbrk(value, ";()'\"`") != NULL;
+}
+
+/* What is not meant as a value would name no partition, and so silently read as empty. */
+static char *
+read_value(const char *text, const char **cursor, const char *key)
+{
+	bool quoted = is_quote((*cursor)[strspn(*cursor, ODPS_SPACES)]);
+	char *value = read_word(text, cursor, "=,/");
+
+	if (*value == '\0')
+		bad_syntax(text, psprintf("Key \"%s\" has no value.", key));
+
+	/* DataX and DataWorks take these here. */
+	if (strchr(value, '*') != NULL || strstr(value, "${") != NULL)
+		bad_syntax(text,
+				   "There are no wildcards or variables: leave the last keys out, or use WHERE.");
+	if (!quoted && has_stray_punctuation(value))
+		bad_syntax(
+			text,
+			psprintf(
+				"The value of key \"%s\" holds punctuation, or a pasted space that cannot be seen. Remove it, or put the value in straight quotes.",
+				key));
+	return value;
 }
 
 List *
@@ -58,13 +104,7 @@ odps_partition_parse(const char *text)
 
 		if (*key == '\0' || *cursor++ != '=')
 			bad_syntax(text, "Each part must be a key, an equals sign and a value.");
-		value = read_word(text, &cursor, "=,/");
-		if (*value == '\0')
-			bad_syntax(text, psprintf("Key \"%s\" has no value.", key));
-
-		/* DataX takes patterns here.  As a value, one would silently match nothing. */
-		if (strchr(value, '*') != NULL)
-			bad_syntax(text, "There are no wildcards: leave the last keys out, or use WHERE.");
+		value = read_value(text, &cursor, key);
 		if (*cursor != '\0' && *cursor != ',' && *cursor != '/')
 			bad_syntax(text, "Parts must be separated by a comma or a slash.");
 		if (*cursor != '\0')

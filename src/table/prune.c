@@ -20,7 +20,7 @@
 #include "table/partition.h"
 #include "table/prune.h"
 
-/* Equalities that hold only for one spelling of a partition value. */
+/* Equalities that hold only for one text, or one integer. */
 static const Oid equalities[] = {F_TEXTEQ,	F_INT2EQ,  F_INT4EQ,  F_INT8EQ,	 F_INT24EQ,
 								 F_INT42EQ, F_INT28EQ, F_INT82EQ, F_INT48EQ, F_INT84EQ};
 
@@ -143,19 +143,54 @@ odps_prune_prefix(OdpsTable *table, List *conditions, PlanState *parent)
 	return prefix;
 }
 
+static bool
+is_integer_key(const OdpsTable *table, int key)
+{
+	return odps_type_is_integer(table->info->schema.partition_keys[key].type);
+}
+
+static bool
+has_leading_values(const OdpsTable *table, char *const *values, List *prefix)
+{
+	for (int key = 0; key < list_length(prefix); key++)
+	{
+		const char *wanted = list_nth(prefix, key);
+		char *end;
+
+		if (strcmp(values[key], wanted) == 0)
+			continue;
+		if (!is_integer_key(table, key) ||
+			strtoll(values[key], &end, 10) != strtoll(wanted, NULL, 10) || *end != '\0')
+			return false;
+	}
+	return true;
+}
+
 List *
 odps_prune_list(OdpsTable *table, List *prefix)
 {
 	int nkeys = table->info->schema.npartition_keys;
 	char **values = palloc0(nkeys * sizeof(char *));
+	List *partitions = NIL;
+	int sent = 0;
+	ListCell *cell;
 
 	for (int key = 0; key < list_length(prefix); key++)
 		values[key] = list_nth(prefix, key);
-	if (table->client->odps_endpoint != NULL || list_length(prefix) < nkeys)
-		return odps_list_partitions(table->client, table->info, values, list_length(prefix));
 
 	/* The Tunnel alone cannot list, but a partition that is named in full needs no listing. */
-	return list_make1(odps_partition_unlisted(values));
+	if (table->client->odps_endpoint == NULL && list_length(prefix) == nkeys)
+		return list_make1(odps_partition_unlisted(values));
+
+	/* The service matches text, and may keep the integer 8 as "08". */
+	while (sent < list_length(prefix) && !is_integer_key(table, sent))
+		sent++;
+	foreach(cell, odps_list_partitions(table->client, table->info, values, sent))
+	{
+		if (has_leading_values(table, ((OdpsPartition *) lfirst(cell))->values, prefix))
+			partitions = lappend(partitions, lfirst(cell));
+	}
+	return partitions;
 }
 
 /* A decoder from the keys' fields to the columns that the conditions use. */
