@@ -13,6 +13,7 @@
 #include "scan/job_sql.h"
 #include "scan/result.h"
 #include "scan/state.h"
+#include "txn/spelling.h"
 
 /* Finds the remote columns behind the plan's attributes, and those that writes need too. */
 static void
@@ -231,6 +232,8 @@ open_table(OdpsScan *scan, OdpsPass *pass, List *slices)
 			check_types(scan, pass->rows, fields);
 		odps_cursor_bind(cursor, &route);
 	}
+	if (scan->identity != NULL)
+		odps_check_spellings(scan->first->table, scan->first->partitions);
 	if (slices == NIL)
 		report_route(scan, cursor->job_reason, cursor->job.sql);
 	pass->decoder = odps_rows_decoder(pass->rows, scan->attnums, fields);

@@ -224,6 +224,28 @@ iterate_scan(ForeignScanState *node)
 }
 
 /*
+ * No pushed scan supplies a row that is being rechecked, but one may run in a
+ * subquery of the recheck.  Before 15.15, 16.11, 17.7 and 18.1 the executor then
+ * asks for its rows here, and without an answer takes it to be empty.
+ */
+static bool
+recheck_scan(ForeignScanState *node, TupleTableSlot *slot)
+{
+	MemoryContext caller;
+	TupleTableSlot *next;
+
+	if (((OdpsScan *) node->fdw_state)->kind != ODPS_SCAN_PUSHED)
+		return true;
+	caller = MemoryContextSwitchTo(node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
+	next = iterate_scan(node);
+	MemoryContextSwitchTo(caller);
+	if (TTS_EMPTY(next))
+		return false;
+	ExecCopySlot(slot, next);
+	return true;
+}
+
+/*
  * Pruning by a value that changes for each outer row would start a job for each.
  * So the second job drops such conditions, which the plan's qual still checks.
  */
@@ -304,6 +326,7 @@ odps_scan_callbacks(FdwRoutine *routine)
 {
 	routine->BeginForeignScan = begin_scan;
 	routine->IterateForeignScan = iterate_scan;
+	routine->RecheckForeignScan = recheck_scan;
 	routine->ReScanForeignScan = rescan;
 	routine->EndForeignScan = end_scan;
 	odps_parallel_callbacks(routine);

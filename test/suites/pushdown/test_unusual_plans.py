@@ -42,14 +42,22 @@ def test_a_cached_plan_follows_the_function_in_a_partition_condition(store):
     assert store.value("EXECUTE p") == 8
 
 
-def test_a_row_that_is_rechecked_sees_the_jobs_result_again(store):
-    store.execute("CREATE TABLE public.flags AS SELECT 1::bigint AS id, 0 AS n")
-    sold = "SELECT item FROM always.sales JOIN always.stock k ON k.id = item"
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "n < 0 OR id IN (SELECT item FROM always.sales JOIN always.stock k ON k.id = item)",
+        "n < (SELECT avg(paid) FROM always.sales GROUP BY item HAVING item = flags.n + 1)",
+        "id IN (SELECT item FROM always.sales GROUP BY item HAVING avg(paid) > 0)",
+        "EXISTS (SELECT FROM always.sales WHERE item = id AND sales.n > flags.n)",
+    ],
+)
+def test_a_row_that_is_rechecked_sees_the_jobs_result_again(store, condition):
+    store.execute("DROP TABLE IF EXISTS flags; CREATE TABLE public.flags AS SELECT 1::bigint AS id, 0 AS n")
     pid = store.info.backend_pid
     with Database.open(dbname=store.info.dbname) as other, ThreadPoolExecutor(1) as pool:
         with other.transaction():
             other.execute("UPDATE flags SET n = 1")
-            update = pool.submit(store.column, f"UPDATE flags SET n = n + 1 WHERE n < 0 OR id IN ({sold}) RETURNING n")
+            update = pool.submit(store.column, f"UPDATE flags SET n = n + 1 WHERE {condition} RETURNING n")
             wait_until(lambda: other.value("SELECT pg_blocking_pids(%s)", [pid]))
         assert update.result() == [2]
 

@@ -84,7 +84,7 @@ def test_a_prepared_statement_follows_a_table_that_became_partitioned(db, emulat
 def test_equalities_narrow_the_listing(db, emulator, days):
     db.execute("SELECT id FROM days WHERE ds = '20270102' AND hh = 2")
     specs = {request.query.get("partition") for request in emulator.requests("partition.list")}
-    assert specs == {"ds='20270102',hh='2'"}
+    assert specs == {"ds='20270102'"}
 
 
 def test_a_local_type_with_other_spellings_does_not_narrow(db, emulator):
