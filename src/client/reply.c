@@ -10,6 +10,7 @@
 
 #include "mb/pg_wchar.h"
 
+#include "client/document_cost.h"
 #include "client/reply.h"
 #include "client/text.h"
 
@@ -59,7 +60,8 @@ odps_json_parse(const char *data, size_t size)
 {
 	MemoryContextCallback *owner = new_owner(release_json);
 
-	owner->arg = json_loadb(data, size, JSON_ALLOW_NUL, NULL);
+	if (odps_json_is_affordable(data, size))
+		owner->arg = json_loadb(data, size, JSON_ALLOW_NUL, NULL);
 	return owner->arg;
 }
 
@@ -70,6 +72,8 @@ odps_reply_json(const OdpsRequest *request)
 
 	odps_request_check(request);
 	json = odps_json_parse(request->reply.data, request->reply.len);
+	if (!json && !odps_json_is_affordable(request->reply.data, request->reply.len))
+		odps_reply_malformed(request, "JSON within the limit on its number of values");
 	if (!json)
 		odps_reply_malformed(request, "JSON");
 	return json;
@@ -158,12 +162,10 @@ const OdpsXml *
 odps_xml_parse(const char *data, size_t size)
 {
 	MemoryContextCallback *owner = new_owner(release_xml);
-	xmlDoc *document = xmlReadMemory(data, (int) size, NULL, "UTF-8", XML_OPTIONS);
 
-	owner->arg = document;
-
-	/* The service sends no DTD, and only a DTD can define entities that expand. */
-	return document && !document->intSubset ? (OdpsXml *) xmlDocGetRootElement(document) : NULL;
+	if (odps_xml_is_affordable(data, size))
+		owner->arg = xmlReadMemory(data, (int) size, NULL, "UTF-8", XML_OPTIONS);
+	return (OdpsXml *) xmlDocGetRootElement(owner->arg);
 }
 
 static const OdpsXml *
@@ -185,6 +187,8 @@ odps_reply_xml(const OdpsRequest *request, const char *root)
 	odps_request_check(request);
 	xml = odps_xml_parse(request->reply.data, request->reply.len);
 	xml = first_named((const xmlNode *) xml, root);
+	if (!xml && !odps_xml_is_affordable(request->reply.data, request->reply.len))
+		odps_reply_malformed(request, "XML without a DTD, and within the limit on its markup");
 	if (!xml)
 		odps_reply_malformed(request, psprintf("XML element %s", root));
 	return xml;

@@ -23,7 +23,7 @@ extern const OdpsXml *odps_reply_xml(const OdpsRequest *request, const char *roo
 /* Raises a protocol violation: the reply lacks or garbles "what". */
 pg_noreturn extern void odps_reply_malformed(const OdpsRequest *request, const char *what);
 
-/* Parse UTF-8 text; NULL if it is malformed. */
+/* Parse UTF-8 text; NULL if it is malformed, or past the limits of document_cost.h. */
 extern const OdpsJson *odps_json_parse(const char *data, size_t size);
 extern const OdpsXml *odps_xml_parse(const char *data, size_t size);
 

@@ -86,6 +86,33 @@ def test_a_reply_past_the_limit_is_refused(read, emulator):
         read()
 
 
+def attributes(count):
+    return "<a " + " ".join(f"a{i} = ''" for i in range(count)) + "/>"
+
+
+@pytest.mark.parametrize(
+    ("op", "make"),
+    [
+        ("table.get", lambda: f"<Table>{attributes(10_001)}</Table>"),
+        ("table.get", lambda: f"<Table>{attributes(5_000) * 5}</Table>"),
+        ("table.get", lambda: f"<Table>{'<a/>' * 1_000_000}</Table>"),
+        ("table.get", lambda: "<?a <b ?><!DOCTYPE Table []><Table/>"),
+        ("download.create", lambda: f"[{'[],' * 500_000}[]]"),
+    ],
+    ids=["attributes", "tags of attributes", "tags", "hidden DTD", "values"],
+)
+def test_a_document_that_would_cost_too_much_is_not_parsed(read, emulator, op, make):
+    emulator.inject("reply", op, body=make().encode())
+    with raises("08P01", "within the limit"):
+        read()
+
+
+def test_text_that_mentions_a_dtd_is_read(read, emulator):
+    schema = f'<![CDATA[{SCHEMA[:-1]}, "comment": "pages from <!DOCTYPE html> on"}}]]>'
+    emulator.inject("reply", "table.get", body=table_xml(schema, '<?xml version="1.0"?>\n'))
+    assert read() == 6
+
+
 def test_a_long_message_is_cut_between_characters(read, emulator):
     emulator.inject("error", "table.get", code="InvalidParameter", message="错" * 100000)
     with raises("HV000", "错{1000}$") as caught:
