@@ -180,17 +180,6 @@ begin_job(const OdpsClient *client, const char *project)
 	return job;
 }
 
-/* An ordinary error would invite the user to run the statement again. */
-pg_noreturn static void
-report_unknown_outcome(Job *job, const OdpsRequest *request)
-{
-	job->may_write = false;
-	ereport(ERROR, errcode(ERRCODE_TRANSACTION_RESOLUTION_UNKNOWN),
-			errmsg("it is unknown whether MaxCompute ran the statement"),
-			errdetail("Could not %s: %s.", request->action, odps_request_describe(request)),
-			errhint("Look at the jobs of project %s before you run it again.", job->project));
-}
-
 /* Returns the Instance element if the job ended at once, or else NULL. */
 static const OdpsXml *
 submit(Job *job, const OdpsJobSpec *spec)
@@ -205,10 +194,10 @@ submit(Job *job, const OdpsJobSpec *spec)
 	odps_request_start(request);
 	job->needs_stop = true;
 	job->may_write = spec->writes;
-	if (!odps_request_finish(request, ODPS_WAIT_JOB) && request->in_doubt && spec->writes)
+	if (!odps_request_finish(request, ODPS_WAIT_JOB) && spec->writes)
 	{
 		job->needs_stop = false;
-		report_unknown_outcome(job, request);
+		job->may_write = request->in_doubt;
 	}
 	odps_request_check(request);
 
@@ -230,8 +219,7 @@ ask(Job *job, const char *flag, int delay_ms)
 	odps_request_param(request, flag, "");
 	request->hold_ms = strcmp(flag, "instancestatus") == 0 ? LONG_POLL_MS : 0;
 	odps_request_start_after(request, delay_ms);
-	if (!odps_request_finish(request, ODPS_WAIT_JOB) && job->may_write)
-		report_unknown_outcome(job, request);
+	odps_request_finish(request, ODPS_WAIT_JOB);
 	keep_cookie(job, request);
 	return odps_reply_xml(request, "Instance");
 }
@@ -353,14 +341,17 @@ task_error(Job *job, const OdpsXml *task)
 static void
 check_task(Job *job, const OdpsXml *task)
 {
-	const char *status = odps_xml_text(task, "Status");
 	const char *message;
 
 	if (has_status(task, "Success"))
 		return;
+	if (!has_ended(task))
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("MaxCompute reported no outcome for job %s",
+					   job->instance_id ? job->instance_id : "without id"));
 	message = odps_censor(task_error(job, task), odps_credentials(job->client));
 	if (message[0] == '\0')
-		message = psprintf("its status is %s", status ? status : "unknown");
+		message = psprintf("its status is %s", odps_xml_text(task, "Status"));
 	ereport(ERROR, errcode(odps_message_sqlstate(message, ERRCODE_FDW_ERROR)),
 			has_status(task, "Cancelled") ? errmsg("MaxCompute job was cancelled: %s", message)
 										  : errmsg("MaxCompute job failed: %s", message),
@@ -397,15 +388,44 @@ finish_job(Job *job, const OdpsXml *instance, Oid relid, MemoryContext caller)
 	return outcome;
 }
 
+/* Replaces the error being handled, which would invite the user to run the statement again. */
+pg_noreturn static void
+report_unknown_outcome(Job *job)
+{
+	ErrorData *error = CopyErrorData();
+
+	FlushErrorState();
+	job->may_write = false;
+	ereport(ERROR, errcode(ERRCODE_TRANSACTION_RESOLUTION_UNKNOWN),
+			errmsg("it is unknown whether MaxCompute ran the statement"),
+			errdetail("The cause: %s.%s%s", error->message, error->detail ? " " : "",
+					  error->detail ? error->detail : ""),
+			errhint("Look at the jobs of project %s before you run it again.", job->project));
+}
+
 OdpsJob *
 odps_job_run(const OdpsClient *client, const OdpsJobSpec *spec)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	Job *job = begin_job(client, spec->project);
+	OdpsJob *volatile outcome = NULL;
 
 	if (client->maxqa_quota)
 		job->maxqa_connection = odps_maxqa_connection(job->client, job->project);
-	return finish_job(job, submit(job, spec), spec->relid, caller);
+	PG_TRY();
+	{
+		outcome = finish_job(job, submit(job, spec), spec->relid, caller);
+	}
+	PG_CATCH();
+	{
+		/* A cancel stays one, and end_job warns of the doubt. */
+		if (!current_job || !current_job->may_write || geterrcode() == ERRCODE_QUERY_CANCELED)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(caller);
+		report_unknown_outcome(current_job);
+	}
+	PG_END_TRY();
+	return outcome;
 }
 
 OdpsJob *

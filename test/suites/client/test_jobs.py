@@ -89,6 +89,21 @@ def test_a_write_that_cannot_be_followed_to_its_end_is_in_doubt(db, emulator, op
     assert emulator.jobs()[0].id in caught.value.diag.message_detail
 
 
+@pytest.mark.parametrize("op", ["job.submit", "job.status", "job.tasks"])
+@pytest.mark.parametrize("body", [b"<html>Log in</html>", b"<Instance/>"])
+def test_a_write_whose_replies_make_no_sense_is_in_doubt(db, emulator, op, body):
+    emulator.inject("reply", op, body=body, times=0)
+    with raises("08007", "unknown whether", detail="no valid|no status|no outcome"):
+        execute(db)
+
+
+def test_a_write_that_is_refused_leaves_no_doubt(db, emulator):
+    emulator.inject("error", "job.submit", code="NoPermission")
+    with raises("42501"):
+        execute(db)
+    assert db.notices == []
+
+
 def test_a_write_that_ended_either_way_leaves_no_doubt(db):
     execute(db)
     with raises("42P07"):
