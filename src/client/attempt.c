@@ -131,6 +131,7 @@ odps_attempt_begin(OdpsRequestState *state, int *retry_ms)
 
 	odps_attempt_forget(state);
 	state->launched_ms = odps_now_ms();
+	state->launched_absent_ms = odps_absent_ms();
 	state->credentials = odps_credentials(client);
 	if (state->credentials->problem)
 	{

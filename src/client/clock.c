@@ -31,3 +31,11 @@ odps_attended_ms(void)
 	looked_ms = now_ms;
 	return attended_ms;
 }
+
+int64
+odps_absent_ms(void)
+{
+	int64 attended_ms = odps_attended_ms();
+
+	return odps_now_ms() - attended_ms;
+}

@@ -14,4 +14,7 @@ extern int64 odps_now_ms(void);
  */
 extern int64 odps_attended_ms(void);
 
+/* The rest of the time: this one runs only while that one stands still. */
+extern int64 odps_absent_ms(void);
+
 #endif

@@ -18,6 +18,10 @@
 
 #define BEST_EFFORT_MS 500
 
+/* For how long a connection may be left half made; above the jitter of reading two clocks. */
+#define MIN_NEGLECT_MS 100
+#define MAX_NEGLECT_MS 5000
+
 static dlist_head queue = DLIST_STATIC_INIT(queue);
 
 static bool in_best_effort;
@@ -90,9 +94,28 @@ give_up(OdpsRequestState *state)
 	schedule(state, -1);
 }
 
+/*
+ * Whether we were away, as with an idle cursor, while the attempt was still connecting.
+ * libcurl and the peer count that time against the handshake, and the signature has aged.
+ */
+static bool
+was_neglected(const OdpsRequestState *state)
+{
+	int limit_ms = state->request.client->connect_timeout_ms / 2;
+
+	return !state->transfer->sent && odps_absent_ms() - state->launched_absent_ms >
+										 Min(Max(limit_ms, MIN_NEGLECT_MS), MAX_NEGLECT_MS);
+}
+
 static void
 before_transfers(OdpsRequestState *state, int64 now_ms)
 {
+	if (state->stage == ODPS_REQUEST_RUNNING && was_neglected(state))
+	{
+		odps_attempt_forget(state);
+		state->backoff = (OdpsBackoff){0};
+		schedule(state, 0);
+	}
 	if (state->stage == ODPS_REQUEST_WAITING)
 	{
 		if (is_overdue(state, now_ms))

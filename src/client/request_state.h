@@ -44,6 +44,7 @@ typedef struct OdpsRequestState
 	/* The latest attempt; all of it, and the outcome, is in attempt_context */
 	MemoryContext attempt_context;
 	int64 launched_ms;
+	int64 launched_absent_ms; /* the same moment, by odps_absent_ms */
 	OdpsCredentials *credentials;
 	const char *region;
 	OdpsTransfer *transfer;

@@ -1,11 +1,12 @@
-"""Loopback peers other than the emulator: dead ports and a proxy."""
+"""Loopback peers other than the emulator: dead ports and proxies."""
 
+import json
 import re
 import select
 import socket
 import socketserver
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
@@ -23,7 +24,7 @@ def dead_port(*, listening: bool) -> Iterator[int]:
 
 
 class Proxy(socketserver.ThreadingTCPServer):
-    """An HTTP proxy that takes every connection to one port, whichever host it names."""
+    """An HTTP proxy that takes every connection to one port, whichever host it names.  TLS it merely relays."""
 
     daemon_threads = True
 
@@ -32,6 +33,8 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.upstream = ("127.0.0.1", urlsplit(endpoint).port)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.heads: list[str] = []
+        self.admitting = threading.Event()  # while it is clear, new connections wait
+        self.admitting.set()
 
 
 class Relay(socketserver.BaseRequestHandler):
@@ -41,6 +44,7 @@ class Relay(socketserver.BaseRequestHandler):
         client = self.request
         first = client.recv(65536)
         self.server.heads.append(first.decode("latin-1"))
+        self.server.admitting.wait()
         with socket.create_connection(self.server.upstream) as upstream, suppress(OSError):
             if first.startswith(b"CONNECT "):
                 client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
@@ -60,5 +64,33 @@ def proxy_to(endpoint: str) -> Iterator[Proxy]:
         threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield proxy
+        finally:
+            proxy.admitting.set()
+            proxy.shutdown()
+
+
+class Echo(socketserver.BaseRequestHandler):
+    """Refuses a request, and quotes it in the refusal."""
+
+    server: "EchoingProxy"
+
+    def handle(self) -> None:
+        quoted = self.server.quote(self.request.recv(65536).decode())
+        body = json.dumps({"Code": "Blocked", "Message": quoted}).encode()
+        self.request.sendall(b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n" + body)
+
+
+class EchoingProxy(socketserver.TCPServer):
+    def __init__(self, quote: Callable[[str], str]) -> None:
+        super().__init__(("127.0.0.1", 0), Echo)
+        self.quote = quote
+
+
+@contextmanager
+def echoing_proxy(quote: Callable[[str], str]) -> Iterator[int]:
+    with EchoingProxy(quote) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield proxy.server_address[1]
         finally:
             proxy.shutdown()

@@ -11,6 +11,7 @@ import pytest
 from suites.client.peers import dead_port
 from support.background import running
 from support.errors import raises
+from support.process import run
 from support.waiting import wait_until
 
 # Seconds.  An interrupt takes some 20 ms, or half a second more if a job's stop goes unanswered.
@@ -102,6 +103,19 @@ def test_statement_timeout_while_connecting(db, table):
     with dead_port(listening=True) as port:
         name = table(odps_endpoint=f"https://127.0.0.1:{port}/api", connect_timeout="10min")
         assert_times_out(db, f"SELECT * FROM {name}")
+
+
+def test_statement_timeout_while_a_name_is_looked_up(cluster, connect):
+    library = cluster.scratch() / "slow_lookup.so"
+    run("cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("slow_lookup.c"))
+    preloaded = cluster.postgres.server_environment().get("LD_PRELOAD", "")
+    cluster.restart(env={"LD_PRELOAD": f"{preloaded} {library}"})
+    try:
+        db = connect()
+        server = db.create_server("s", odps_endpoint="http://slow.invalid/api")
+        assert_times_out(db, f"SELECT * FROM {db.foreign_table('t', 'id bigint', server=server)}")
+    finally:
+        cluster.restart()
 
 
 def test_cancel_stops_the_job(db, emulator):

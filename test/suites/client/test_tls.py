@@ -1,6 +1,7 @@
 """Whom we are willing to talk to."""
 
 import os
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -81,6 +82,25 @@ def test_only_http_and_https_are_spoken(db, cluster, option):
 def test_a_proxy_speaks_http_or_https(db, scheme):
     with raises("HV024", "proxy", hint="http://"):
         db.create_server("s", proxy=f"{scheme}://proxy.invalid")
+
+
+def test_a_handshake_that_an_idle_cursor_holds_up_is_no_failure(db, emulator, certificates):
+    emulator.create_tables("wide", "id bigint, v string")
+    emulator.insert("wide", [[i, "x" * 20000] for i in range(100)])
+    _, tunnel = emulator.start_tls(*certificates["localhost"])
+    with proxy_to(tunnel) as proxy:
+        options = {"ca_file": certificates["localhost"][0], "connect_timeout": "2s", "retry_timeout": "0"}
+        server = db.create_server("s", tunnel_endpoint=f"https://localhost:{proxy.server_address[1]}", **options)
+        db.foreign_table("wide", "id bigint, v text", server=server, compression="none")
+        db.execute("BEGIN; DECLARE c CURSOR FOR SELECT * FROM wide; MOVE c")
+        proxy.admitting.clear()
+        moved, connections = 1, len(proxy.heads)
+        while len(proxy.heads) == connections:
+            assert db.execute("MOVE c").rowcount == 1
+            moved += 1
+        time.sleep(2.1)
+        proxy.admitting.set()
+        assert moved + db.execute("MOVE ALL c").rowcount == 100
 
 
 def test_tls_is_verified_through_a_proxy(db, emulator, secure):
