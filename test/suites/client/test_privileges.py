@@ -116,6 +116,16 @@ def test_an_owner_cannot_point_a_lent_identity_elsewhere(db, alice, cluster, emu
     assert emulator.requests() == []
 
 
+def test_a_member_of_the_owner_cannot_point_a_lent_identity_elsewhere(db, alice, unique):
+    owner = unique("owner")
+    db.execute(f"CREATE ROLE {owner} SUPERUSER ROLE {alice}; ALTER SERVER odps OWNER TO {owner}; SET ROLE {alice}")
+    db.execute("ALTER SERVER odps OPTIONS (streams '2'); RESET ROLE")
+    db.execute("CREATE USER MAPPING FOR PUBLIC SERVER odps OPTIONS (use_environment 'true')")
+    db.execute(f"SET ROLE {alice}")
+    with raises("42501", "must be a superuser", hint="SET ROLE"):
+        db.execute(f"ALTER SERVER odps OPTIONS (tunnel_endpoint '{os.environ['ODPS_TUNNEL_ENDPOINT']}')")
+
+
 def test_a_lent_identity_ends_with_its_owners_superuser_status(db, alice, emulator):
     db.execute(f"""
         ALTER ROLE {alice} SUPERUSER;
