@@ -9,7 +9,8 @@
 
 /*
  * The text, trimmed and cut to a length that suits a message, with *** for each
- * part of the credentials.  It is palloc'd in the current memory context.
+ * part of the credentials, also one that is percent-encoded or cut short.  It is
+ * palloc'd in the current memory context.
  */
 extern char *odps_censor(const char *text, const OdpsCredentials *credentials);
 

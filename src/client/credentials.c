@@ -105,8 +105,8 @@ parse_json(const char *text, const char **values, OdpsCredentials *credentials)
 	}
 }
 
-static char *
-unquote(char *value)
+static const char *
+unquote(const char *value)
 {
 	size_t length = strlen(value);
 
@@ -126,7 +126,7 @@ parse_ini(char *text, const char **values, OdpsCredentials *credentials)
 	{
 		char *separator = strpbrk(line, "=:");
 		char *name;
-		char *value;
+		const char *value;
 
 		if (!separator)
 			continue;
@@ -176,11 +176,11 @@ load_file(const char *path, const char **values, OdpsCredentials *credentials)
 		parse_ini(text, values, credentials);
 }
 
-/* The part without the white space that pasting brings along; NULL if it is empty. */
+/* The part without the white space and quotes that pasting brings along; NULL if it is empty. */
 static const char *
 clean_part(const char **values, Part part, OdpsCredentials *credentials)
 {
-	const char *value = odps_trim(values[part] ? values[part] : "");
+	const char *value = unquote(odps_trim(values[part] ? values[part] : ""));
 
 	if (credentials->problem)
 		return NULL;

@@ -43,8 +43,8 @@ odps_write_label(const OdpsWriteSession *session)
 	return session->partition ? psprintf("%s, partition %s", table, session->partition) : table;
 }
 
-OdpsRequest *
-odps_write_request(const OdpsWriteSession *session, const char *method)
+static OdpsRequest *
+session_request(const OdpsWriteSession *session, const char *method)
 {
 	const OdpsTarget *target = session->target;
 	OdpsRequest *request = odps_tunnel_table_request(
@@ -69,7 +69,7 @@ odps_write_control(OdpsWriteSession *session, const char *method, bool routed)
 	MemoryContext caller = MemoryContextSwitchTo(session->context);
 
 	odps_write_drop_control(session);
-	session->control = odps_write_request(session, method);
+	session->control = session_request(session, method);
 	if (routed)
 		odps_request_header(session->control, ODPS_ROUTE_HEADER, session->route);
 	session->contact_ms = odps_now_ms();
@@ -153,7 +153,7 @@ odps_write_stream_free(const OdpsWriteSession *session)
 OdpsRequest *
 odps_write_begin_transfer(OdpsWriteSession *session)
 {
-	OdpsRequest *request = odps_write_request(session, "PUT");
+	OdpsRequest *request = session_request(session, "PUT");
 	OdpsCompression compression = session->target->compression;
 
 	if (compression != ODPS_COMPRESSION_NONE)

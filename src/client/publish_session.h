@@ -145,10 +145,8 @@ extern void odps_write_abort(OdpsWriteSession *session);
 /* "demo.t" or "demo.t, partition ds=1" */
 extern char *odps_write_label(const OdpsWriteSession *session);
 
-/* For the protocols: a request about the session, not started, in the current context */
-extern OdpsRequest *odps_write_request(const OdpsWriteSession *session, const char *method);
-
-/* Replaces "control" by such a request; "routed" sends it to the session's worker. */
+/* Replaces "control" by a request that is not started; "routed" sends it to the session's worker.
+ */
 extern OdpsRequest *odps_write_control(OdpsWriteSession *session, const char *method, bool routed);
 extern void odps_write_drop_control(OdpsWriteSession *session);
 

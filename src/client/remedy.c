@@ -56,7 +56,7 @@ looks_like_access_id(const char *value)
 static int
 length_before_api(const char *endpoint)
 {
-	const char *api = strstr(odps_endpoint_host(endpoint), "/api");
+	const char *api = strcasestr(odps_endpoint_host(endpoint), "/api");
 
 	return (int) (api ? (size_t) (api - endpoint) : strlen(endpoint));
 }
@@ -184,6 +184,9 @@ authentication_remedy(const OdpsRequest *request, const OdpsCredentials *credent
 		slip = region_remedy(request->client);
 	if (slip)
 		return slip;
+	if (odps_request_failed_with(request, "SignatureNotMatch") && request->to_tunnel &&
+		strchr(odps_endpoint_host(request->endpoint), '/'))
+		return "The server option tunnel_endpoint has a path after its host, which spoils the signature. Remove it.";
 	if (odps_request_failed_with(request, "SignatureNotMatch"))
 		return psprintf("The key in %s is not the secret of its id%s.", credentials->source,
 						request->client->region ? ", or the server option region is wrong" : "");

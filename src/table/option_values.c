@@ -10,8 +10,10 @@
 #include <math.h>
 
 #include "utils/builtins.h"
+#include "utils/formatting.h"
 #include "utils/guc.h"
 
+#include "client/proxy.h"
 #include "client/text.h"
 #include "table/as_of.h"
 #include "table/option_values.h"
@@ -20,6 +22,7 @@
 
 #define MAX_STREAMS 64
 #define MAX_DURATION_S (24 * 3600)
+#define DIGITS "0123456789"
 
 static void
 invalid(const OdpsOption *option, const char *hint)
@@ -50,13 +53,15 @@ is_web_address(const char *value)
 	return pg_strncasecmp(value, "https://", 8) == 0 || pg_strncasecmp(value, "http://", 7) == 0;
 }
 
-/* libcurl takes a bare host for HTTP.  Its other schemes can open the server's Unix sockets. */
 void
 odps_parse_proxy(const OdpsOption *option, char *value, void *target)
 {
-	if (strstr(value, ":/") != NULL && !is_web_address(value))
-		invalid(option, "A proxy is like http://host:3128, or starts with https://.");
+	OdpsProxyLogin login;
+
 	odps_parse_line(option, value, target);
+	if (!odps_proxy_parse(value, &login))
+		invalid(option, "A proxy is like http://host:3128, or starts with https://. In "
+						"user:password@host, percent-encode signs such as @, / and #.");
 }
 
 void
@@ -78,15 +83,32 @@ odps_parse_endpoint(const OdpsOption *option, char *value, void *target)
 	odps_parse_line(option, value, target);
 }
 
+void
+odps_parse_region(const OdpsOption *option, char *value, void *target)
+{
+	odps_parse_line(option, asc_tolower(value, strlen(value)), target);
+}
+
+/* PostgreSQL reads "GMT+8" or "UTC8" as eight hours west, where MaxCompute means east. */
+static bool
+holds_offset(const char *name)
+{
+	static const char *const named_by_offset[] = {"Etc/GMT+", "Etc/GMT-", "EST5EDT",
+												  "CST6CDT",  "MST7MDT",  "PST8PDT"};
+
+	for (size_t i = 0; i < lengthof(named_by_offset); i++)
+	{
+		if (pg_strncasecmp(name, named_by_offset[i], strlen(named_by_offset[i])) == 0)
+			return false;
+	}
+	return strpbrk(name, DIGITS) != NULL;
+}
+
 pg_tz *
 odps_zone_by_name(const char *name)
 {
-	pg_tz *zone;
+	pg_tz *zone = holds_offset(name) ? NULL : pg_tzset(name);
 
-	/* PostgreSQL reads "GMT+8" as eight hours west, where MaxCompute means east. */
-	if (strchr(name, '/') == NULL && strpbrk(name, "+-") != NULL)
-		return NULL;
-	zone = pg_tzset(name);
 	return zone != NULL && pg_tz_acceptable(zone) ? zone : NULL;
 }
 
@@ -162,10 +184,12 @@ odps_parse_enum(const OdpsOption *option, char *value, void *target)
 void
 odps_parse_streams(const OdpsOption *option, char *value, void *target)
 {
-	int *streams = target;
+	char *end;
+	long streams = strtol(value, &end, 10);
 
-	if (!parse_int(value, streams, 0, NULL) || *streams < 1 || *streams > MAX_STREAMS)
+	if (*end != '\0' || streams < 1 || streams > MAX_STREAMS)
 		invalid(option, psprintf("Give a number from 1 to %d.", MAX_STREAMS));
+	*(int *) target = (int) streams;
 }
 
 void

@@ -12,6 +12,7 @@ typedef void OdpsOptionParser(const OdpsOption *option, char *value, void *targe
 extern OdpsOptionParser odps_parse_line;	  /* char *: one line, not empty */
 extern OdpsOptionParser odps_parse_prefix;	  /* char *: may be empty */
 extern OdpsOptionParser odps_parse_endpoint;  /* char * */
+extern OdpsOptionParser odps_parse_region;	  /* char * */
 extern OdpsOptionParser odps_parse_proxy;	  /* char * */
 extern OdpsOptionParser odps_parse_zone;	  /* char * */
 extern OdpsOptionParser odps_parse_query;	  /* char * */

@@ -28,7 +28,7 @@
 const OdpsOption odps_option_table[] = {
 	{CLIENT(odps_endpoint, SERVER, endpoint), "endpoint end_point odpsserver url host"},
 	{CLIENT(tunnel_endpoint, SERVER, endpoint), "tunnel tunnelserver tunnel_url"},
-	{CLIENT(region, SERVER, line), "region_id region_name"},
+	{CLIENT(region, SERVER, region), "region_id region_name"},
 	{CLIENT(tunnel_quota, SERVER, line), "tunnel_quota_name"},
 	{CLIENT(compute_quota, SERVER, line), "quota quota_name"},
 	{CLIENT(maxqa_quota, SERVER, line), "mcqa_quota interactive"},
@@ -151,6 +151,14 @@ odps_option_find(const char *name, OdpsOptionPlace place)
 			errhint("%s", unknown_option_hint(name, place)));
 }
 
+/* PostgreSQL's parsers of sizes and times know nothing of options. */
+static void
+name_option(void *name)
+{
+	if (ERRCODE_TO_CATEGORY(geterrcode()) == ERRCODE_DATA_EXCEPTION)
+		errcontext("option \"%s\"", (const char *) name);
+}
+
 void
 odps_options_apply(OdpsOptions *options, List *defs, OdpsOptionPlace place)
 {
@@ -161,8 +169,12 @@ odps_options_apply(OdpsOptions *options, List *defs, OdpsOptionPlace place)
 		DefElem *def = lfirst(cell);
 		const OdpsOption *option = odps_option_find(def->defname, place);
 		const char *value = defGetString(def);
+		ErrorContextCallback callback = {
+			.previous = error_context_stack, .callback = name_option, .arg = def->defname};
 
+		error_context_stack = &callback;
 		option->parse(option, odps_trim(value), (char *) options + option->offset);
+		error_context_stack = callback.previous;
 	}
 }
 

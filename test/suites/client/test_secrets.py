@@ -1,8 +1,12 @@
 """No key, token or signature in anything that we show."""
 
+import base64
+from urllib.parse import quote
+
 import psycopg
 import pytest
 
+from suites.client.peers import echoing_proxy
 from support.errors import raises
 
 MAPPING = {"id": "STS.hiddenId", "key": "hiddenSecretKey", "sts_token": "hiddenSecurityToken"}
@@ -49,6 +53,13 @@ def test_secrets_that_the_service_echoes_are_hidden(db, read, emulator, cluster)
     assert "hidden" not in everything_said(db, cluster)
 
 
+def test_hiding_does_not_tell_a_right_guess_from_a_wrong_one(read, emulator):
+    emulator.add_key(*MAPPING.values())
+    emulator.inject("error", "table.get", code="NoPermission", message="hiddenSecurityT hiddenSecurityX")
+    with raises("42501", r": \*\*\* \*\*\*$"):
+        read(MAPPING)
+
+
 def test_a_key_typed_as_the_id_is_not_echoed(db, read, cluster):
     with raises("28000") as caught:
         read({"id": "hiddenSecretKey", "key": "LTAI5tExampleId"})
@@ -71,10 +82,45 @@ def test_a_refused_mapping_stays_out_of_the_log(db, cluster, mapping):
     assert "hidden" not in everything_said(db, cluster, caught.value)
 
 
-def test_a_proxy_password_is_not_shown(db, read, cluster):
-    with pytest.raises(psycopg.Error) as caught:
-        read(proxy="http://user:hiddenPassword@127.0.0.1:notaport")
+@pytest.mark.parametrize("body", ["{}", "EXECUTE $sql$ {} $sql$"])
+def test_a_mapping_refused_inside_a_function_stays_out_of_the_log(db, cluster, body):
+    statement = "CREATE USER MAPPING FOR PUBLIC SERVER odps OPTIONS (access_key 'hiddenSecretKey')"
+    with raises("HV00D") as caught:
+        db.execute(f"DO $$ BEGIN {body.format(statement)}; END $$")
     assert "hidden" not in everything_said(db, cluster, caught.value)
+
+
+@pytest.mark.parametrize(
+    "proxy",
+    [
+        "http://user:hiddenPässword@127.0.0.1:notaport",
+        f"http://user:hidden@{'x' * 300}@127.0.0.1:1",
+        "http://127.0.0.1:1#hidden@127.0.0.1:1",
+        "user:hidden@ftp.invalid:1",
+    ],
+    ids=["port", "at sign", "hash sign", "guessed scheme"],
+)
+def test_a_proxy_that_cannot_be_used_is_refused_without_its_password(db, cluster, proxy):
+    with raises("HV024", "proxy", hint="percent-encode") as caught:
+        db.create_server("s", proxy=proxy)
+    assert "hidden" not in everything_said(db, cluster, caught.value)
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [lambda head: f"{head} wrong password hidden@Password", quote, lambda head: head[: head.index("End")]],
+    ids=["plain", "percent-encoded", "cut"],
+)
+def test_a_request_that_the_proxy_echoes_shows_no_secret(db, table, cluster, echo):
+    mapping = MAPPING | {"sts_token": "CAIS+hidden/Token+hiddenEnd=="}
+    with echoing_proxy(echo) as port:
+        name = table(mapping, proxy=f"http://user:hidden%40Password@127.0.0.1:{port}")
+        db.execute("SET log_min_messages = debug5; SET client_min_messages = debug5")
+        with raises("42501", r"ODPS( |%20)\*\*\*(:|%3A)\*\*\*(\r|%0D)") as caught:
+            db.execute(f"SELECT * FROM {name}")
+    said = everything_said(db, cluster, caught.value)
+    in_header = base64.b64encode(b"user:hidden@Password").decode()
+    assert "hidden" not in said and in_header[:16] not in said
 
 
 def test_a_failed_job_hides_secrets_and_is_cut(db, emulator, cluster):
