@@ -150,12 +150,13 @@ def test_tables_that_cannot_be_overwritten(db, emulator, statement):
 
 
 @both_kinds
-@pytest.mark.parametrize("statement", ["TRUNCATE t"])
+@pytest.mark.parametrize("statement", ["TRUNCATE t", "DELETE FROM t WHERE hh = 8", "DELETE FROM hour"])
 def test_partition_that_its_rows_do_not_name(db, emulator, key, statement):
     """The change would go to hh=8, and leave the rows."""
     emulator.create_tables("t", "id bigint", "hh bigint", ["id"] if key else [])
     emulator.insert("t", [[1]], partitions=["hh=08", "hh=10"])
     db.foreign_table("t", "id bigint, hh bigint", allow_full_scan=True)
+    db.foreign_table("hour", "id bigint", table="t", partition="hh=08")
     with raises("0A000", 'key "hh" is "08"', hint="odps_execute"):
         db.execute(statement)
     db.execute("DELETE FROM t WHERE hh > 9")

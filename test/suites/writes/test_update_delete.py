@@ -87,6 +87,15 @@ def test_partition_key_that_the_service_pads(db, emulator):
     assert (seen(db), emulator.partitions("t")) == ([(1, 11, "eu  ")], {"region=eu": 1})
 
 
+def test_update_does_not_copy_a_row_into_a_partition_of_another_spelling(db, emulator):
+    emulator.create_tables("t", "id bigint, n bigint", "hh bigint", ["id"])
+    emulator.insert("t", [[1, 1]], "hh=08")
+    db.foreign_table("t", "id bigint, n bigint, hh bigint")
+    with raises("0A000", 'key "hh" is "08"'):
+        db.execute("UPDATE t SET n = 2 WHERE hh = 8")
+    assert emulator.partitions("t") == {"hh=08": 1}
+
+
 def test_every_nan_is_one_key(db, emulator):
     emulator.create_tables("t", "x double, n bigint", primary_key=["x"])
     db.foreign_table("t", "x float8, n bigint")
@@ -118,6 +127,15 @@ def test_row_triggers_see_old_and_new(db, emulator):
     assert db.rows("DELETE FROM t WHERE id > 1 RETURNING v") == [("c",)]
     assert published(emulator) == [(1, 0, "A"), (2, 20, "b")]
     assert seen(db, "audit") == [("DELETE", "(3,,c)", None), ("UPDATE", "(1,10,a)", "(1,0,A)")]
+
+
+def test_row_that_a_join_presents_twice_fires_only_before_triggers_twice(db, emulator):
+    keyed(db, emulator, ROWS[:1])
+    db.execute("CREATE TABLE fired (moment text)")
+    for moment in ("BEFORE", "AFTER"):
+        row_trigger(db, f"{moment} UPDATE", "INSERT INTO fired VALUES (tg_when); RETURN new;", name=f"log_{moment}")
+    assert db.execute(f"UPDATE t SET n = n + 1 FROM {TWICE} WHERE id = k").rowcount == 1
+    assert seen(db, "fired") == [("AFTER",), ("BEFORE",), ("BEFORE",)]
 
 
 def test_trigger_cannot_change_the_key(db, emulator):
