@@ -293,27 +293,6 @@ odps_type_name(const OdpsType *type)
 	return out.data;
 }
 
-OdpsType *
-odps_type_copy(const OdpsType *type)
-{
-	OdpsType *copy = palloc(sizeof(OdpsType));
-
-	*copy = *type;
-	if (type->kind == ODPS_UNKNOWN)
-		copy->text = pstrdup(type->text);
-	if (type->nchildren > 0)
-		copy->children = palloc(type->nchildren * sizeof(OdpsType *));
-	if (type->kind == ODPS_STRUCT)
-		copy->names = palloc(type->nchildren * sizeof(char *));
-	for (int i = 0; i < type->nchildren; i++)
-	{
-		copy->children[i] = odps_type_copy(type->children[i]);
-		if (type->kind == ODPS_STRUCT)
-			copy->names[i] = pstrdup(type->names[i]);
-	}
-	return copy;
-}
-
 bool
 odps_type_equal(const OdpsType *a, const OdpsType *b)
 {

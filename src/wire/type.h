@@ -85,8 +85,6 @@ extern OdpsType *odps_type_parse(const char *text);
 /* The type as MaxCompute SQL spells it, such as ARRAY<DECIMAL(10,2)> */
 extern char *odps_type_name(const OdpsType *type);
 
-extern OdpsType *odps_type_copy(const OdpsType *type);
-
 /* Member names are compared without regard to case. */
 extern bool odps_type_equal(const OdpsType *a, const OdpsType *b);
 

@@ -18,7 +18,6 @@ fuzz_type(const char *data, size_t size)
 {
 	OdpsType *type = odps_type_parse(pnstrdup(data, size));
 
-	REQUIRE(odps_type_equal(type, odps_type_copy(type)));
 	REQUIRE(odps_type_equal(type, odps_type_parse(odps_type_name(type))));
 }
 
