@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "bridge/nested.h"
-#include "mb/pg_wchar.h"
+#include "client/text.h"
 
 /* Up to this many keys, comparing every pair is faster than sorting. */
 #define FEW_KEYS 8
@@ -114,7 +114,7 @@ odps_members(const OdpsType *type)
 
 	for (int i = 0; i < members.count; i++)
 	{
-		members.names[i] = pg_any_to_server(type->names[i], (int) strlen(type->names[i]), PG_UTF8);
+		members.names[i] = odps_from_utf8(type->names[i]);
 		members.sorted[i] = i;
 	}
 	qsort_arg(members.sorted, members.count, sizeof(int), compare_members, members.names);

@@ -18,7 +18,8 @@
 typedef struct TextState
 {
 	OdpsRecoder recoder;
-	uint32 limit; /* characters in varchar(n) or char(n) */
+	uint32 limit;  /* characters in varchar(n) or char(n) */
+	bool narrower; /* than the remote type */
 } TextState;
 
 typedef struct IoState
@@ -101,10 +102,11 @@ decode_any_text(const OdpsConversion *conversion, const OdpsField *field, OdpsRo
 		return odps_make_varlena(string, 0, row);
 	count = pg_mbstrlen_with_len(string.bytes, (int) string.length);
 
-	/* As in an assignment, only spaces may be cut. */
+	/* As in an assignment, only spaces may be cut, and only for a narrower type. */
 	if (count > state->limit)
 	{
-		if (count - state->limit > string.length - without_padding(string).length)
+		if (!state->narrower ||
+			count - state->limit > string.length - without_padding(string).length)
 			too_many_characters(conversion, count, row);
 		string.length -= count - state->limit;
 		count = state->limit;
@@ -226,7 +228,6 @@ prepare_text(OdpsConversion *conversion, OdpsCompiler *compiler)
 	bool limited = conversion->typmod >= 0;
 	bool local_char = conversion->type == BPCHAROID;
 	bool remote_char = remote->kind == ODPS_CHAR;
-	bool cuts_spaces;
 
 	conversion->state = state;
 	state->limit = limited ? (uint32) conversion->typmod - VARHDRSZ : PG_UINT32_MAX;
@@ -237,10 +238,10 @@ prepare_text(OdpsConversion *conversion, OdpsCompiler *compiler)
 	if (GetDatabaseEncoding() != PG_UTF8 || remote->kind == ODPS_JSON)
 		conversion->codec.encode = encode_any_text;
 
-	cuts_spaces = limited && (remote->length == 0 || state->limit < (uint32) remote->length);
-	compiler->lossy |= !remote_char && (local_char || cuts_spaces);
+	state->narrower = limited && (remote->length == 0 || state->limit < (uint32) remote->length);
+	compiler->lossy |= !remote_char && (local_char || state->narrower);
 	compiler->altered |=
-		local_char != remote_char || (cuts_spaces && !remote_char) || remote->kind == ODPS_JSON;
+		local_char != remote_char || (state->narrower && !remote_char) || remote->kind == ODPS_JSON;
 	return odps_recoder_init(&state->recoder, compiler);
 }
 

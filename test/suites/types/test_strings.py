@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from suites.types.bodies import string_body
 from support.errors import raises
 
 HINT = "^Declare the column as bytea, or set its option invalid_text to 'replace'.$"
@@ -152,6 +153,18 @@ def test_a_database_in_another_encoding(database_in, read, written, encoding, te
     with raises("22P05", 'untranslatable character in column "c"', detail=f"U\\+1F600.*{encoding}", hint=HINT):
         read("string", "text", ["a😀"], on=other)
     assert read("string", "text", [f"a😀{text}", b"\xff"], on=other, invalid_text="replace") == [f"a?{text}", "?"]
+
+
+def test_a_member_name_that_the_database_s_encoding_lacks(database_in, read, written):
+    other, remote = database_in("LATIN2"), "struct<`城`:int>"
+    other.execute(r'CREATE TYPE place AS ("\u57ce" int)')
+    assert read(remote, "place", [[1]], on=other) == ["(1)"]
+    assert written(remote, "place", ["(1)"], on=other) == [[1]]
+
+
+def test_a_value_longer_than_its_own_type_is_never_cut(served):
+    with raises("22001", 'value too long in column "c"'):
+        served("varchar(2)", "varchar(2)", string_body(b"ab  "))
 
 
 def test_a_database_with_no_encoding_passes_only_utf8(database_in, column, read):
