@@ -45,6 +45,7 @@ set_trust(CURL *easy, const char *ca_file)
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, ca_path);
 	}
 	ODPS_CURL_SET(easy, CURLOPT_SSLVERSION, (long) CURL_SSLVERSION_TLSv1_2);
+	ODPS_CURL_SET(easy, CURLOPT_PROXY_SSLVERSION, (long) CURL_SSLVERSION_TLSv1_2);
 }
 
 void
