@@ -195,7 +195,8 @@ passes_guards_only_alone(const PlannerInfo *root, const RelOptInfo *rel, const O
 	bool stops = base->source.needs_job == NULL && odps_plan_has_bare_limit(root, rel);
 	bool prunes = base->per_row_conditions != NIL && base->source.spec.conditions == NIL;
 
-	return (stops || prunes) && !odps_guards_allow_whole(base->source.table);
+	return root->parent_root != NULL && (stops || prunes) &&
+		   !odps_guards_allow_whole(base->source.table);
 }
 
 void

@@ -102,3 +102,20 @@ SELECT id FROM items LEFT JOIN (SELECT item, 2 AS two FROM sales) s ON item = id
     WHERE item > 0 AND x > (SELECT min(n) FROM stock k WHERE k.id = two);
 SELECT id FROM items WHERE x < (SELECT count(*) FROM stock k LEFT JOIN (SELECT item, 2 AS two FROM sales) s
     ON item = k.id WHERE item > 0 AND two = x);
+SELECT count(*) FROM items i JOIN stock k USING (id) JOIN sales ON item = id WHERE current_user = 'x';
+SELECT g, (SELECT count(*) FROM (SELECT item, n FROM sales GROUP BY 1, 2) s JOIN stock ON id = item WHERE s.n >
+    (SELECT g)) FROM generate_series(0, 5) g;
+WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL (WITH p AS MATERIALIZED (SELECT n FROM r) SELECT min(s.n) FROM sales s
+    WHERE s.n > (SELECT n FROM p) HAVING count(*) > 0)) SELECT * FROM r;
+UPDATE local.stock l SET (id, n) = (SELECT max(item), count(*) FROM sales WHERE item = l.id) RETURNING *;
+SELECT 1 FROM items HAVING count(*) > 9;
+SELECT n FROM sales WHERE n > 0 ORDER BY n FETCH FIRST 1 ROWS WITH TIES;
+SELECT count(*) FROM (SELECT n FROM sales WHERE n > 0 ORDER BY n FETCH FIRST 1 ROWS WITH TIES) s;
+SELECT n FROM sales WHERE n >= (SELECT min(id) FROM stock) ORDER BY n OFFSET 1 FETCH FIRST 1 ROWS WITH TIES;
+SELECT count(*) FROM (SELECT DISTINCT generate_series(1, n) FROM sales) s;
+SELECT i.id FROM items i, stock k WHERE (i.x, k.id) IN (SELECT n, item FROM sales);
+SELECT i.id FROM items i WHERE x <= (SELECT count(*) FROM sales s WHERE item = i.id AND n <= (SELECT max(n) FROM stock
+    k WHERE k.id = s.item));
+SELECT g, s.* FROM generate_series(0, 4) g, LATERAL (SELECT n FROM sales WHERE n > 1 ORDER BY n LIMIT g) s;
+SELECT sum(z), avg(z), max(y) FROM items i LEFT JOIN (SELECT id, CASE WHEN n > 1 THEN 1.5 ELSE 2.250 END AS z,
+    NULL::text y FROM stock) k USING (id);
