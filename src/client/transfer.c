@@ -350,12 +350,15 @@ odps_transfer_begin(const OdpsRequest *request, const char *method, const char *
 	ODPS_CURL_SET(transfer->easy, CURLOPT_PREREQFUNCTION, on_connected);
 	ODPS_CURL_SET(transfer->easy, CURLOPT_PREREQDATA, transfer);
 	ODPS_CURL_SET(transfer->easy, CURLOPT_HEADERFUNCTION, on_header);
-
-	/* Until the headers have ended; libcurl 8 would pool a connection that was cut amid them. */
-	ODPS_CURL_SET(transfer->easy, CURLOPT_FORBID_REUSE, 1L);
 	ODPS_CURL_SET(transfer->easy, CURLOPT_HEADERDATA, transfer);
 	ODPS_CURL_SET(transfer->easy, CURLOPT_WRITEFUNCTION, on_body);
 	ODPS_CURL_SET(transfer->easy, CURLOPT_WRITEDATA, transfer);
+
+	/*
+	 * Until the headers have ended; libcurl 8 would pool a connection that was cut
+	 * amid them.  It reads this flag only as a transfer ends, so it can change late.
+	 */
+	ODPS_CURL_SET(transfer->easy, CURLOPT_FORBID_REUSE, 1L);
 	odps_set_connection(transfer->easy, request->client);
 	set_message(transfer, method, header_lines);
 
