@@ -95,12 +95,14 @@ def test_a_handshake_that_an_idle_cursor_holds_up_is_no_failure(db, emulator, ce
         db.execute("BEGIN; DECLARE c CURSOR FOR SELECT * FROM wide; MOVE c")
         proxy.admitting.clear()
         moved, connections = 1, len(proxy.heads)
-        while len(proxy.heads) == connections:
+        # The second range takes over the first one's connection, and those that start with it need new ones.
+        while len(emulator.requests("download.read")) == 1:
             assert db.execute("MOVE c").rowcount == 1
             moved += 1
         time.sleep(2.1)
         proxy.admitting.set()
         assert moved + db.execute("MOVE ALL c").rowcount == 100
+        assert len(proxy.heads) > connections
 
 
 def test_tls_is_verified_through_a_proxy(db, emulator, secure):
